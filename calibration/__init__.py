@@ -1,0 +1,1 @@
+"""Joins counting and measuring: sweeps, fits, profiles, comparisons and figures."""

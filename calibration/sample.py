@@ -1,0 +1,26 @@
+"""One measured op call: the row of measurements.csv, and all that a fit needs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from flopcal.counting.opcall import OpCall
+
+#: "program" samples come from a user's own script, through `calibrate --from`.
+Role = Literal["fit", "held-out", "program"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Figures are for a single call."""
+
+    kernel: str
+    size: tuple[int, ...]
+    seed: int
+    role: Role
+    call: OpCall
+    values: tuple[tuple[float, ...], ...]  # as in Record
+    analytic: int
+    measured: int
+    by_class: Mapping[str, int] | None = None  # where the back end can tell, and the call ran alone
+    traced: int | None = None  # beside a PMU: the trace counter's figure under the same rule

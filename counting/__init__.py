@@ -1,0 +1,1 @@
+"""The analytic side: the NumPy tap, op calls, conventions and reports."""

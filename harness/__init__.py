@@ -1,0 +1,1 @@
+"""The measuring side: hardware counters, the trace counter, machine facts and timing."""

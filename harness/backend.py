@@ -1,0 +1,65 @@
+"""The interface that both back ends implement. Each package offers `load() -> Backend`."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from flopcal.harness.rule import Mix, Rule
+
+
+class Reading(Protocol):
+    """The outcome of a session. A breakdown is None where the counters cannot tell."""
+
+    @property
+    def flops(self) -> int: ...
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What the figure lacks, a sentence each. Empty means that it is whole."""
+
+    @property
+    def by_class(self) -> Mapping[str, int] | None:
+        """Lanes executed per class, whether or not the rule counts it; a fused multiply-add is one."""
+
+    @property
+    def by_precision(self) -> Mapping[str, int] | None:
+        """FLOPs per precision, adding up to `flops`."""
+
+    @property
+    def by_width(self) -> Mapping[str, int] | None:
+        """FLOPs per register width, adding up to `flops`."""
+
+    @property
+    def mix(self) -> Mix | None: ...
+
+
+class Session(Protocol):
+    """One measurement of all threads: `start` and `stop` once per pass, then `reading`. Sessions nest."""
+
+    @property
+    def passes(self) -> int: ...
+
+    def start(self) -> None: ...
+
+    def stop(self) -> None:
+        """End the pass. Raises MeasurementError on any thread but the one that started it."""
+
+    def reading(self) -> Reading: ...
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def rule(self) -> Rule:
+        """The rule that it measures under unless given another."""
+
+    @property
+    def meter_address(self) -> int:
+        """Address of its `flopcal_meter` (meter.h), valid for the life of the process."""
+
+    def open(self, rule: Rule, *, repeatable: bool) -> Session:
+        """Prepare a session, of one pass unless `repeatable`.
+
+        Raises BackendUnavailableError if it cannot apply the rule, or needs passes that are not allowed.
+        """

@@ -1,0 +1,1 @@
+"""Workloads: op kernels to fit on, and model steps to validate on."""

@@ -1,0 +1,1 @@
+"""Check analytic FLOP counts against what the CPU retires, and correct them."""

@@ -1,0 +1,76 @@
+"""The entry point. Each command is a module with `add_arguments(parser)` and `run(args) -> status`."""
+
+import argparse
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from typing import NoReturn
+
+from flopcal.cli.output import BAD_INPUT, notice
+from flopcal.errors import FlopcalError, FlopcalWarning
+
+COMMANDS = {
+    "calibrate": "sweep the kernels, fit a profile, validate it and write a result folder",
+    "doctor": "show what this machine can measure, the self-test, and remedies",
+    "run": "give the analytic, measured and calibrated FLOPs of an unmodified program",
+    "check": "measure again against a stored profile, and exit 1 on drift",
+    "diff": "put the constants and facts of several machines side by side",
+    "report": "redraw figures, tables and report.html from stored data",
+    "audit": "grade another counting library against measurements",
+    "scan": "list NumPy, SciPy and scikit-learn call sites without running anything",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    args = _parser(chosen=arguments[0] if arguments else "").parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            _show_our_warnings_as_notices()
+            status: int = args.run(args)
+        sys.stdout.flush()
+    except FlopcalError as error:
+        notice(f"flopcal: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        notice("flopcal: interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`; without this, the flush at exit would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    return status
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog="flopcal", description="Check FLOP counts against what the CPU retires.")
+    parser.add_argument("--version", action="version", version=f"flopcal {version('flopcal')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:  # the others would load pandas and matplotlib for nothing
+            module = import_module(f"flopcal.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _show_our_warnings_as_notices() -> None:
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: object, **more: object) -> None:
+        if issubclass(category, FlopcalWarning):
+            notice(f"flopcal: warning: {message}")
+        else:
+            show_other(message, category, *where, **more)  # type: ignore[arg-type]
+
+    warnings.showwarning = show  # type: ignore[assignment]

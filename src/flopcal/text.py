@@ -1,0 +1,62 @@
+"""Plain-text output that several parts share. This module imports nothing of ours."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+MISSING = "-"
+_NUMERIC = re.compile(r"[-+]?\d[\d.,e+-]*\s?[%×A-Za-z]{0,3}|-")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def terminal_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Lay out a table, never cutting a cell. Columns of numbers align right, and None is a dash."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[_cell(value) for value in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        numeric = all(_NUMERIC.fullmatch(row[index]) for row in cells if row[index])
+        table.add_column(Text(name), justify="right" if numeric else "left")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    page = io.StringIO()
+    Console(file=page, width=100_000, color_system=None, force_jupyter=False).print(table)
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def csv_line(row: Iterable[object]) -> str:
+    """One CSV line, with its line end, in which no text can run as a spreadsheet formula."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\r\n").writerow(map(_inert, row))  # with this end, a lone CR is quoted
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    return csv_line(header) + "".join(map(csv_line, rows))
+
+
+def from_csv_cell(cell: str) -> str:
+    """The text that `csv_line` was given."""
+    return cell[1:] if cell.startswith("'") and _needs_guard(cell) else cell
+
+
+def _needs_guard(text: str) -> bool:
+    return text.lstrip("'").startswith(_FORMULA_STARTS)
+
+
+def _inert(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _needs_guard(value) else value
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return MISSING
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value))
