@@ -1,0 +1,201 @@
+"""The tables of a result folder: their columns, and how they are written and read back."""
+
+import csv
+import io
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flopcal.calibration.files import MEBIBYTE, read_text
+from flopcal.calibration.folder import PROFILE, reading
+from flopcal.calibration.profile import Profile, read_profile
+from flopcal.calibration.sample import Sample
+from flopcal.counting.opcall import OpCall
+from flopcal.errors import InputError
+from flopcal.harness.rule import CLASSES
+from flopcal.text import csv_line, from_csv_cell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A CSV file. Cells of `int` columns are never empty; an empty cell of a `float` column is None."""
+
+    file: str
+    columns: Mapping[str, type]
+
+    def header(self) -> str:
+        return csv_line(self.columns)
+
+    def line(self, row: Row) -> str:
+        return csv_line(row.get(name) for name in self.columns)
+
+    def write(self, folder: Path, rows: Iterable[Row]) -> None:
+        with (folder / self.file).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.write(self.header())
+            file.writelines(map(self.line, rows))
+
+    def read(self, folder: Path) -> list[Row]:
+        path = folder / self.file
+        csv.field_size_limit(max(csv.field_size_limit(), 16 * MEBIBYTE))
+        reader = csv.reader(io.StringIO(read_text(path, "table")), strict=True)
+        try:
+            header = next(reader, [])
+            if missing := [name for name in self.columns if name not in header]:
+                raise ValueError(f"no column {missing[0]!r}")
+            return [self._parse(header, cells) for cells in reader if any(cells)]
+        except (ValueError, csv.Error) as error:
+            raise InputError(f"{path} is damaged at line {reader.line_num}: {error}") from error
+
+    def frame(self, rows: Iterable[Row]) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(list(rows), columns=list(self.columns)).astype(dict(self.columns))
+
+    def _parse(self, header: list[str], cells: list[str]) -> Row:
+        if len(cells) != len(header):
+            raise ValueError(f"{len(cells)} cells under {len(header)} columns")
+        texts = dict(zip(header, cells, strict=True))
+        return {name: _parse_cell(name, kind, texts[name]) for name, kind in self.columns.items()}
+
+
+def _parse_cell(column: str, kind: type, cell: str) -> str | int | float | None:
+    if kind is str:
+        return from_csv_cell(cell)
+    if kind is float and not cell:
+        return None
+    try:
+        number = int(cell) if kind is int or cell.isdigit() else float(cell)
+    except ValueError:
+        number = math.nan
+    if not abs(number) < 2**63:
+        raise ValueError(f"{column} is {cell[:40]!r}, not a {'whole ' if kind is int else ''}number")
+    return number
+
+
+def _columns(kind: type, names: str) -> dict[str, type]:
+    return dict.fromkeys(names.split(), kind)
+
+
+MEASUREMENTS = Table(
+    "measurements.csv",
+    _columns(str, "kernel op variant dtype size")
+    | {"seed": int, "role": str}
+    | _columns(int, "elements analytic measured")
+    | _columns(float, "predicted traced")
+    | {f"lanes_{kind}": float for kind in CLASSES}
+    | _columns(str, "call values"),
+)
+CORRECTIONS = Table(
+    "corrections.csv",
+    _columns(str, "op variant dtype kernel")
+    | _columns(float, "constant low high per_element")
+    | _columns(str, "size_from size_to")
+    | _columns(int, "analytic_from analytic_to points analytic measured held_out_points")
+    | _columns(float, "held_out_median held_out_worst agreement agreement_worst")
+    | {f"share_{kind}": float for kind in CLASSES},
+)
+STEPS = Table(
+    "steps.csv",
+    _columns(str, "step description status reason")
+    | _columns(float, "analytic measured calibrated low high")
+    | {"caveats": str},
+)
+KERNELS = Table("kernels.csv", _columns(str, "kernel dtype status reason") | {"points": int})
+TABLES = (MEASUREMENTS, CORRECTIONS, STEPS, KERNELS)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """All that a calibration stored. Numbers that are missing are NaN."""
+
+    folder: Path
+    profile: Profile
+    measurements: "pd.DataFrame"
+    corrections: "pd.DataFrame"
+    steps: "pd.DataFrame"
+    kernels: "pd.DataFrame"
+
+    def samples(self) -> list[Sample]:
+        """The measurements, as a fit takes them."""
+        rows = self.measurements.to_dict("records")
+        return samples_of(self.folder, [{str(name): value for name, value in row.items()} for row in rows])
+
+
+def load_result(folder: str | os.PathLike[str]) -> Result:
+    """Read a result folder, named by itself or by its profile.json."""
+    path = Path(folder).expanduser()
+    path = path.parent if path.name == PROFILE else path
+    with reading(path) as whole:
+        profile = read_profile(whole / PROFILE)
+        return Result(path, profile, *(table.frame(table.read(whole)) for table in TABLES))
+
+
+def size_text(size: Iterable[int]) -> str:
+    return "x".join(map(str, size))
+
+
+def elements(call: OpCall) -> int:
+    """The size of the largest operand."""
+    return max((operand.size for operand in call.inputs + call.outputs), default=0)
+
+
+def measurement_row(sample: Sample, predicted: float | None = None) -> Row:
+    call = sample.call
+    lanes = (
+        {} if sample.by_class is None else {f"lanes_{kind}": sample.by_class.get(kind, 0) for kind in CLASSES}
+    )
+    return lanes | {
+        "kernel": sample.kernel,
+        "op": call.op,
+        "variant": call.variant,
+        "dtype": call.dtype,
+        "size": size_text(sample.size),
+        "seed": sample.seed,
+        "role": sample.role,
+        "elements": elements(call),
+        "analytic": sample.analytic,
+        "measured": sample.measured,
+        "predicted": predicted,
+        "traced": sample.traced,
+        "call": json.dumps(call.to_json(), separators=(",", ":")),
+        "values": json.dumps(sample.values, separators=(",", ":")),
+    }
+
+
+def samples_of(folder: Path, rows: Iterable[Row]) -> list[Sample]:
+    samples = []
+    for number, row in enumerate(rows, 1):
+        try:
+            samples.append(sample_of(row))
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            raise InputError(f"{folder / MEASUREMENTS.file} is damaged in row {number}: {error!r}") from error
+    return samples
+
+
+def sample_of(row: Row) -> Sample:
+    lanes = {kind: _whole(row.get(f"lanes_{kind}")) for kind in CLASSES}
+    return Sample(
+        kernel=row["kernel"],
+        size=tuple(int(length) for length in row["size"].split("x") if length),
+        seed=row["seed"],
+        role=row["role"],
+        call=OpCall.from_json(json.loads(row["call"])),
+        values=tuple(tuple(map(float, values)) for values in json.loads(row["values"])),
+        analytic=row["analytic"],
+        measured=row["measured"],
+        by_class=None if None in lanes.values() else {kind: count for kind, count in lanes.items() if count},
+        traced=_whole(row["traced"]),
+    )
+
+
+def _whole(value: float | None) -> int | None:
+    return None if value is None or math.isnan(value) else int(value)
