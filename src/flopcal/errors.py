@@ -17,5 +17,9 @@ class MeasurementError(FlopcalError):
     """A measurement began, but cannot give a number to trust."""
 
 
+class CountersLostError(MeasurementError):
+    """The kernel took the counters away for part of a pass. A new session asks for fewer at once."""
+
+
 class FlopcalWarning(UserWarning):
     """A figure lacks something, or rests on a profile from elsewhere."""
