@@ -1,0 +1,38 @@
+# Each target makes its own virtual environment under .venvs/ and builds the C parts there.
+#   PYTHON=/path/to/python   use that environment's NumPy, without changing it
+#   ARGS='...'               further arguments, such as `make calibrate ARGS=--quick`
+PYTHON ?= python3
+IN_ENVIRONMENT = "$(PYTHON)" tools/in_environment.py $(if $(filter file,$(origin PYTHON)),,--borrow)
+WITH_TESTS = $(IN_ENVIRONMENT) --extra test
+BENCHMARKS ?= $(filter-out timing,$(basename $(notdir $(wildcard benchmarks/*.py))))
+
+.PHONY: calibrate doctor test lint bench test-numpy test-foreign test-aarch64 clean
+
+calibrate doctor:
+	@$(IN_ENVIRONMENT) -- -m flopcal $@ $(ARGS)
+
+test:
+	@$(WITH_TESTS) -- -m pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint:
+	@$(WITH_TESTS) --extra lint -- -m ruff check
+	@$(WITH_TESTS) --extra lint -- -m ruff format --check
+	@$(WITH_TESTS) --extra lint -- -m mypy
+
+bench:
+	@set -e; for name in $(BENCHMARKS); do \
+		printf '\n== %s\n' $$name; $(IN_ENVIRONMENT) -- benchmarks/$$name.py; done
+
+test-numpy:
+	@$(WITH_TESTS) -- -m tests.numpy_suite count
+	@$(WITH_TESTS) -- -m tests.numpy_suite trace
+
+test-foreign:
+	@$(WITH_TESTS) --name foreign --also torch --also numba --also scikit-learn -- -m pytest -m foreign $(ARGS)
+
+test-aarch64:
+	@bash tests/aarch64/run.sh $(ARGS)
+
+clean:
+	rm -rf .venvs build src/flopcal.egg-info
+	find counting harness -name '*.so' -delete
