@@ -2,8 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Work: TypeAlias = Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -14,5 +19,11 @@ class Step:
     """
 
     name: str
-    build: Callable[[np.random.Generator, float], Callable[[], object]]
+    build: Callable[[np.random.Generator, float], Work]
     description: str = ""
+    data_dependent: bool = False  # routines whose cost follows the values (svd, eigh, a tree search) dominate
+
+
+def scaled(size: int, scale: float, least: int = 2) -> int:
+    """`size` at this scale, but no smaller than the program needs."""
+    return max(least, round(size * scale))
