@@ -10,9 +10,11 @@ import os
 import secrets
 import shutil
 import signal
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from weakref import WeakSet
 
 from flopcal.errors import InputError
 
@@ -45,9 +47,10 @@ class Workspace:
             self._lock.close()
             raise
         except OSError:
-            self.exclusive = False
+            self._exclusive = False
         else:
-            self.exclusive = True
+            self._exclusive = True
+        _OPEN.add(self)
 
     def publish(self) -> None:
         """Make its files, apart from hidden ones, the result of the folder that it is in."""
@@ -68,15 +71,38 @@ class Workspace:
         self.close()  # first, since NFS keeps a file that is open
         shutil.rmtree(self.path, ignore_errors=True)
 
+    def discard_if_surely_dead(self) -> None:
+        """Some cluster file systems keep locks to one node, so another node's run may look dead and not be."""
+        if self._exclusive and self.path.name.startswith(_own_prefix()):
+            self.discard()
+        self.close()
+
     def close(self) -> None:
         self._lock.close()
+
+
+def _let_go_in_child() -> None:
+    for workspace in _OPEN:
+        workspace.close()
+
+
+_OPEN: WeakSet[Workspace] = WeakSet()
+os.register_at_fork(after_in_child=_let_go_in_child)  # a worker must not keep a killed run looking alive
+
+
+def _own_prefix() -> str:
+    return f"{_UNFINISHED}{zlib.crc32(os.fsencode(os.uname().nodename)):08x}-"
+
+
+def _fresh_name() -> str:
+    return _own_prefix() + secrets.token_hex(4)
 
 
 def new_workspace(out: Path) -> Workspace:
     out.mkdir(parents=True, exist_ok=True)
     with _writing(out):
         _install(out)
-        path = out / f"{_UNFINISHED}{secrets.token_hex(4)}"
+        path = out / _fresh_name()
         path.mkdir()
         return Workspace(path)
 
@@ -95,12 +121,11 @@ def abandoned_workspaces(out: Path) -> list[Workspace]:
 def refuse_to_overwrite(out: Path, names: list[str]) -> None:
     """Raise if any of these files exists and is not part of an earlier result."""
     listed = _listed(out)
-    if not listed and _holds_a_profile(out):  # a result that was copied without its hidden files
-        return
+    unlisted_result = not listed and _holds_a_profile(out)  # copied without its hidden files
     for name in names:
         path = out / name
         blocked = path.is_dir() or (path.parent.exists() and not path.parent.is_dir())
-        if blocked or (os.path.lexists(path) and name not in listed and not _holds_a_profile(out)):
+        if blocked or (os.path.lexists(path) and name not in listed and not unlisted_result):
             raise InputError(f"{path} is not part of a flopcal result: move it, or choose another --out")
 
 
@@ -119,7 +144,7 @@ def _install(out: Path) -> None:
     for name in [_MANIFEST, *sorted(names, key=lambda name: name == PROFILE)]:
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(shutil.copyfile(incoming / name, incoming / ".copy"), out / name)
-    shutil.rmtree(incoming.rename(out / f"{_UNFINISHED}{secrets.token_hex(4)}"), ignore_errors=True)
+    shutil.rmtree(incoming.rename(out / _fresh_name()), ignore_errors=True)
 
 
 def _files(folder: Path) -> list[str]:

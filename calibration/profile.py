@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,6 +25,7 @@ FORMAT = "flopcal-profile"
 VERSION = 1  # of the whole result folder
 RESULTS = Path("results")
 ENVIRONMENT_VARIABLE = "FLOPCAL_PROFILE"
+_LINE = 100
 _BACKENDS = ("perf", "trace")
 _FACT_NAMES = {
     "cpu": "CPU",
@@ -53,6 +55,7 @@ class Profile:
     quick: bool = False
     programs: tuple[str, ...] = ()  # those that `calibrate --from` refined it with
     version: str = field(default_factory=lambda: metadata.version("flopcal"))
+    date: str = field(default_factory=lambda: datetime.now(UTC).date().isoformat())
 
     @property
     def name(self) -> str:
@@ -76,11 +79,15 @@ class Profile:
             message = f"the profile was taken with {', '.join(found)}; calibrated counts may be off"
             warnings.warn(message, FlopcalWarning, stacklevel=2)
 
+    def write(self, file: Path) -> None:
+        file.write_text(_layout(self.to_json()) + "\n", encoding="utf-8")
+
     def to_json(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "version": VERSION,
             "flopcal": self.version,
+            "date": self.date,
             "machine": self.machine.to_json(),
             "backend": self.backend,
             "reason": self.reason,
@@ -116,6 +123,7 @@ class Profile:
             quick=_typed(data, "quick", bool),
             programs=tuple(map(str, _typed(data, "programs", list))),
             version=_typed(data, "flopcal", str),
+            date=_typed(data, "date", str),
         )
 
 
@@ -170,6 +178,19 @@ def folders_of_this_cpu() -> list[Path]:
 def folder_name(machine: Machine, backend: str) -> str:
     facts = json.dumps([machine.to_json(), backend], sort_keys=True)
     return f"{_slug(machine.cpu)}-{backend}-{hashlib.sha256(facts.encode()).hexdigest()[:8]}"
+
+
+def _layout(value: Any, margin: str = "") -> str:
+    """JSON with a line for each entry, except that what is short, or only a list of numbers, stays on one."""
+    compact = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    if len(compact) <= _LINE or isinstance(value, str) or '"' not in compact:
+        return compact.encode(errors="backslashreplace").decode()
+    inner = margin + " "
+    if isinstance(value, dict):
+        entries = [f"{inner}{_layout(str(key))}: {_layout(item, inner)}" for key, item in value.items()]
+    else:
+        entries = [inner + _layout(item, inner) for item in value]
+    return compact[0] + "\n" + ",\n".join(entries) + "\n" + margin + compact[-1]
 
 
 def _slug(cpu: str) -> str:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flopcal.calibration.files import MEBIBYTE, read_text
 from flopcal.calibration.folder import PROFILE, reading
@@ -96,10 +96,10 @@ MEASUREMENTS = Table(
 )
 CORRECTIONS = Table(
     "corrections.csv",
-    _columns(str, "op variant dtype kernel")
+    _columns(str, "op variant dtype kernel family")
     | _columns(float, "constant low high per_element")
     | _columns(str, "size_from size_to")
-    | _columns(int, "analytic_from analytic_to points analytic measured held_out_points")
+    | _columns(int, "least_dimension analytic_from analytic_to points analytic measured held_out_points")
     | _columns(float, "held_out_median held_out_worst agreement agreement_worst")
     | {f"share_{kind}": float for kind in CLASSES},
 )
@@ -109,8 +109,23 @@ STEPS = Table(
     | _columns(float, "analytic measured calibrated low high")
     | {"caveats": str},
 )
-KERNELS = Table("kernels.csv", _columns(str, "kernel dtype status reason") | {"points": int})
+KERNELS = Table(
+    "kernels.csv",
+    _columns(str, "kernel dtype family status reason")
+    | {"points": int}
+    | _columns(float, "values_from values_to"),
+)
 TABLES = (MEASUREMENTS, CORRECTIONS, STEPS, KERNELS)
+LOG = "episodes.log"
+
+
+class Tables(NamedTuple):
+    """The rows of each of TABLES."""
+
+    measurements: list[Row]
+    corrections: list[Row]
+    steps: list[Row]
+    kernels: list[Row]
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,11 +147,23 @@ class Result:
 
 def load_result(folder: str | os.PathLike[str]) -> Result:
     """Read a result folder, named by itself or by its profile.json."""
-    path = Path(folder).expanduser()
-    path = path.parent if path.name == PROFILE else path
-    with reading(path) as whole:
-        profile = read_profile(whole / PROFILE)
-        return Result(path, profile, *(table.frame(table.read(whole)) for table in TABLES))
+    path = result_folder(folder)
+    profile, tables = read_result(path)
+    return Result(path, profile, *(table.frame(rows) for table, rows in zip(TABLES, tables, strict=True)))
+
+
+def result_folder(named: str | os.PathLike[str]) -> Path:
+    path = Path(named).expanduser()
+    return path.parent if path.name == PROFILE else path
+
+
+def read_result(folder: Path) -> tuple[Profile, Tables]:
+    with reading(folder) as whole:
+        return read_profile(whole / PROFILE), Tables(*(table.read(whole) for table in TABLES))
+
+
+def parse_size(text: str) -> tuple[int, ...]:
+    return tuple(int(length) for length in text.split("x") if length)
 
 
 def size_text(size: Iterable[int]) -> str:
@@ -185,7 +212,7 @@ def sample_of(row: Row) -> Sample:
     lanes = {kind: _whole(row.get(f"lanes_{kind}")) for kind in CLASSES}
     return Sample(
         kernel=row["kernel"],
-        size=tuple(int(length) for length in row["size"].split("x") if length),
+        size=parse_size(row["size"]),
         seed=row["seed"],
         role=row["role"],
         call=OpCall.from_json(json.loads(row["call"])),
