@@ -1,1 +1,1 @@
-"""Wall-clock time through pyperf, in fresh processes where no counter is active."""
+"""Wall-clock time through pyperf, and the workloads that find a core's peak and bandwidth."""

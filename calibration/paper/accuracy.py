@@ -1,0 +1,177 @@
+"""Figures of measured against analytic FLOPs: over all ops, and op by op against size."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from flopcal.calibration.paper.drawing import Drawing, sentences, settle, shortened
+from flopcal.calibration.paper.labels import name_points
+from flopcal.calibration.paper.selection import (
+    KEY,
+    Selection,
+    Shown,
+    by_precision,
+    familiar_labels,
+    furthest_first,
+    paged,
+)
+from flopcal.calibration.paper.style import FAINT, GREY, INK, OKABE_ITO, Page, legend_above, log_axis, mark
+
+_MOST_SERIES = 7
+_MOST_POINTS = 700
+_MOST_NAMES = 6
+_PANELS = 6
+_WITH_REGIMES = ("add", "sin", "matmul", "inv", "eigh", "fft")
+_FAMILY_NAMES = {"blas": "products", "lapack": "LAPACK", "fft": "FFT", "reduction": "reductions"}
+_COUNTS = ["analytic", "measured", "ratio"]
+_REFERENCE = {"color": GREY, "linewidth": 0.6, "zorder": 1}
+
+
+def measured_against_analytic(
+    corrections: pd.DataFrame, measurements: pd.DataFrame, page: Page
+) -> Iterator[Drawing]:
+    precision, ops = by_precision(corrections)[0]
+    everything = _points(ops, measurements)
+    if everything.empty:
+        return
+    count = everything["label"].nunique()
+    sizes = max(_MOST_POINTS // count, 3)
+    points = pd.concat(_spread(rows, sizes) for _, rows in everything.groupby("label", sort=False))
+    points = points.assign(series=points["label"] if count <= _MOST_SERIES else _families(points))
+
+    figure = page.figure(min(page.width * 0.42, 4) if page.is_wide else page.width * 1.15)
+    if page.is_wide:
+        counts, ratios = figure.subplots(1, 2, sharex=True, width_ratios=(2, 3))
+        counts.set_xlabel("analytic FLOPs")
+    else:
+        counts, ratios = figure.subplots(2, 1, sharex=True)
+    for index, (series, rows) in enumerate(points.groupby("series", sort=False)):
+        look = mark(index) | {"markersize": 2.6, "markeredgewidth": 0.5}
+        counts.plot(rows["analytic"], rows["measured"], label=shortened(str(series), page, 0.45), **look)
+        ratios.plot(rows["analytic"], rows["ratio"], **look)
+    both = [*points["analytic"], *points["measured"]]
+    log_axis(counts.xaxis, both, most_ticks=6)
+    log_axis(counts.yaxis, both, most_ticks=6)
+    log_axis(ratios.yaxis, [1, *points["ratio"]], most_ticks=8, margin=0.1)
+    counts.plot(counts.get_xlim(), counts.get_xlim(), **_REFERENCE)
+    ratios.axhline(1, **_REFERENCE)
+    counts.set_ylabel("measured FLOPs")
+    ratios.set(xlabel="analytic FLOPs", ylabel="measured / analytic")
+    figure.align_ylabels()
+    legend_above(figure, counts, marker_scale=1.4)
+    settle(figure)
+    if count > _MOST_SERIES:
+        _name_the_worst(ratios, points, page)
+
+    left_out = len(ops) - count
+    caption = sentences(
+        f"Measured against analytic FLOPs of {count} operation{'s' * (count > 1)} in {precision} precision,",
+        f"at up to {sizes} sizes each." if len(points) < len(everything) else "at every size measured.",
+        "The lines mark equality.",
+        f"Left out: {left_out} for which either count is 0." if left_out else "",
+    )
+    yield Drawing("measured-vs-analytic", figure, points[["series", *KEY, "size", *_COUNTS]], caption)
+
+
+def _points(ops: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
+    """The measurements behind these constants that a logarithmic axis can show."""
+    points = ops[[*KEY, "kernel", "label", "family"]].merge(measurements, on=[*KEY, "kernel"])
+    points = points[(points["analytic"] > 0) & (points["measured"] > 0) & (points["role"] != "program")]
+    return points.assign(ratio=points["measured"] / points["analytic"])
+
+
+def _spread(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """At most so many rows, evenly spaced on a logarithmic axis, with the smallest and the largest."""
+    rows = rows.sort_values("analytic", kind="stable")
+    if len(rows) <= most:
+        return rows
+    logs = np.log(rows["analytic"].to_numpy())
+    return rows.iloc[np.unique(np.abs(logs - np.linspace(logs[0], logs[-1], most)[:, None]).argmin(axis=1))]
+
+
+def _families(points: pd.DataFrame) -> list[str]:
+    largest = points["family"].value_counts(sort=False).sort_values(ascending=False, kind="stable").index
+    kept = largest if len(largest) <= _MOST_SERIES else largest[: _MOST_SERIES - 1]
+    return [_FAMILY_NAMES.get(family, family) if family in kept else "other" for family in points["family"]]
+
+
+def _name_the_worst(axes: Axes, points: pd.DataFrame, page: Page) -> None:
+    """At its largest size, name the op of each series that is furthest off each way."""
+    largest = points.drop_duplicates("label", keep="last")
+    ranked = furthest_first(largest.assign(constant=largest["ratio"], above=largest["ratio"] > 1))
+    worst = ranked[~ranked["ratio"].between(0.8, 1.25)].drop_duplicates(["series", "above"]).head(_MOST_NAMES)
+    names = [shortened(label, page, 0.35) for label in worst["label"]]
+    name_points(axes, zip(names, worst["analytic"], worst["ratio"], strict=True))
+
+
+def ratio_against_size(
+    corrections: pd.DataFrame, measurements: pd.DataFrame, selection: Selection, page: Page
+) -> Iterator[Drawing]:
+    precision, ops = by_precision(corrections)[0]
+    points = _points(ops, measurements)
+    dimensions = [
+        [int(length) for length in size.split("x") if length.isdigit()] or [1] for size in points["size"]
+    ]
+    points = points.assign(
+        n=[math.prod(size) ** (1 / len(size)) for size in dimensions],
+        model=[
+            predicted / analytic if len(size) == 1 else math.nan
+            for size, predicted, analytic in zip(
+                dimensions, points["predicted"], points["analytic"], strict=True
+            )
+        ],
+    )
+    points = points[points["n"] > 0]
+    ops = ops[ops["label"].isin(points["label"]) & ops["constant"].gt(0)]
+    for shown in _panels(ops, selection):
+        caption = sentences(
+            f"Measured / analytic against size, in {precision} precision.",
+            "The size of an operation with several dimensions is their geometric mean.",
+            "The dashed line is the correction constant, and the shaded band spans the sizes it is taken over.",
+            "The fitted model is drawn for operations of one dimension.",
+            shown.note,
+        )
+        yield _draw_panels(shown, ops.set_index("label"), shown.rows(points), page, caption)
+
+
+def _panels(ops: pd.DataFrame, selection: Selection) -> list[Shown]:
+    labels = list(ops["label"])
+    if selection.ops or len(labels) <= _PANELS:
+        return paged(labels, _PANELS)
+    chosen = list(dict.fromkeys([*familiar_labels(ops, _WITH_REGIMES), *furthest_first(ops)["label"]]))
+    return [Shown(chosen[:_PANELS], "", f"Shown are {_PANELS} of {len(labels)} operations.")]
+
+
+def _draw_panels(shown: Shown, ops: pd.DataFrame, points: pd.DataFrame, page: Page, caption: str) -> Drawing:
+    columns = min(3 if page.is_wide else 2, len(shown.labels))
+    rows = math.ceil(len(shown.labels) / columns)
+    figure = page.figure(page.lines((7.5 if rows > 1 else 11) * rows + 3))
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(len(shown.labels))]
+    for axes, label in zip(panels, shown.labels, strict=True):
+        _draw_panel(
+            axes, ops.loc[[label]].iloc[0], points[points["label"] == label].sort_values("n", kind="stable")
+        )
+        axes.set_title(shortened(label, page, 0.7 / columns))
+    figure.supxlabel("size", fontsize="medium")
+    figure.supylabel("measured / analytic", fontsize="medium")
+    legend_above(figure, *panels)
+    data = points[[*KEY, "size", "n", "role", *_COUNTS, "model"]]
+    data = data.merge(ops[[*KEY, "constant", "analytic_from", "analytic_to"]], on=KEY)
+    return Drawing(f"ratio-vs-size{shown.suffix}", settle(figure), data, caption)
+
+
+def _draw_panel(axes: Axes, op: "pd.Series[float]", points: pd.DataFrame) -> None:
+    for index, (role, name) in enumerate((("fit", "fitted"), ("held-out", "held out"))):
+        if len(rows := points[points["role"] == role]):
+            axes.plot(rows["n"], rows["ratio"], label=name, markersize=2 + index, zorder=3, **mark(index))
+    model = points[points["model"] > 0]
+    if len(model) > 1:
+        axes.plot(model["n"], model["model"], color=OKABE_ITO[4], linewidth=0.8, label="model")
+    axes.axhline(op["constant"], color=INK, linewidth=0.6, dashes=(3, 2), label="constant")
+    if len(covered := points["n"][points["analytic"].between(op["analytic_from"], op["analytic_to"])]):
+        axes.axvspan(covered.min(), covered.max(), color=FAINT, linewidth=0, zorder=0)
+    log_axis(axes.xaxis, points["n"], most_ticks=4)
+    log_axis(axes.yaxis, [op["constant"], *points["ratio"], *model["model"]], most_ticks=5, margin=0.08)

@@ -1,0 +1,139 @@
+"""Figures with a row for each op: constants, instruction mix, and hardware counters against trace."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from flopcal.calibration.paper.drawing import Drawing, named_rows, sentences, settle
+from flopcal.calibration.paper.selection import (
+    KEY,
+    ROWS_PER_PAGE,
+    Selection,
+    Shown,
+    by_precision,
+    paged,
+    pages_of_ops,
+)
+from flopcal.calibration.paper.style import GREY, INK, OKABE_ITO, Page, legend_above, log_axis, mark
+
+#: Classes of instructions, with fills whose lightness or hatching tells neighbours apart in grey.
+_MIX = (
+    ("FMA", ("fma",), OKABE_ITO[0], ""),
+    ("add", ("add",), OKABE_ITO[4], ""),
+    ("multiply", ("mul",), OKABE_ITO[3], "//////"),
+    ("divide, root", ("div", "sqrt"), INK, ""),
+    ("compare, min, max", ("compare", "minmax"), "#ffffff", ""),
+    ("convert, round", ("convert", "round"), OKABE_ITO[5], "xxxxxx"),
+    ("other", ("estimate", "other"), "#ffffff", "......"),
+)
+_RANGE = "Each point is the median over the sizes that the constant holds for, and its bar is the full range."
+
+
+def constants(corrections: pd.DataFrame, selection: Selection, page: Page) -> Iterator[Drawing]:
+    drawable = corrections[corrections["constant"] > 0]
+    left_out = corrections["label"].nunique() - drawable["label"].nunique()
+    for shown in pages_of_ops(drawable, selection):
+        series = by_precision(shown.rows(drawable))
+        largest_first = pd.concat(rows for _, rows in series).drop_duplicates("label")
+        order = list(largest_first.sort_values("constant", ascending=False, kind="stable")["label"])
+        caption = sentences(
+            "Correction constants by precision. A constant above 1 means that the formula counts too little.",
+            _RANGE,
+            shown.note,
+            f"Left out: {left_out} for which either count is 0." if left_out else "",
+        )
+        yield constants_side_by_side(f"constants{shown.suffix}", order, series, page, caption)
+
+
+def constants_side_by_side(
+    name: str, labels: Sequence[str], series: Sequence[tuple[str, pd.DataFrame]], page: Page, caption: str
+) -> Drawing:
+    """The constants of several series, such as precisions or machines, one under the other in each row."""
+    figure, axes = named_rows(page, labels, spacing=max(1, 0.4 * len(series)))
+    for index, (title, rows) in enumerate(series):
+        places = _places(rows, labels, index, len(series))
+        _bars(axes, places, rows["low"], rows["high"], index)
+        axes.plot(rows["constant"], places, label=title, markersize=3.2, **mark(index))
+    data = pd.concat(rows.assign(series=title) for title, rows in series)
+    log_axis(axes.xaxis, [1, *data["low"], *data["high"]], most_ticks=10 if page.is_wide else 6)
+    axes.axvline(1, color=GREY, linewidth=0.6, zorder=1)
+    axes.set_xlabel("measured / analytic")
+    legend_above(figure, axes, grow=True)
+    columns = ["series", *KEY, "constant", "low", "high", "size_from", "size_to"]
+    return Drawing(name, settle(figure), data[columns], caption)
+
+
+def _places(rows: pd.DataFrame, labels: Sequence[str], index: int, count: int) -> list[float]:
+    offset = (index - (count - 1) / 2) * 0.76 / count
+    return [labels.index(label) + offset for label in rows["label"]]
+
+
+def _bars(
+    axes: Axes, places: list[float], low: "pd.Series[float]", high: "pd.Series[float]", index: int
+) -> None:
+    axes.hlines(places, low, high, color=mark(index)["color"], linewidth=0.8)
+
+
+def instruction_mix(corrections: pd.DataFrame, selection: Selection, page: Page) -> Iterator[Drawing]:
+    known = corrections[corrections["share_fma"].notna()]
+    if known.empty:
+        return
+    precision, ops = by_precision(known)[0]
+    for shown in pages_of_ops(ops, selection):
+        rows = shown.rows(ops)
+        shares = {
+            name: 100 * rows[[f"share_{kind}" for kind in kinds]].sum(axis=1) for name, kinds, *_ in _MIX
+        }
+        rows = (
+            rows[[*KEY, "label"]].assign(**shares).sort_values(list(shares), ascending=False, kind="stable")
+        )
+        figure, axes = named_rows(page, list(rows["label"]))
+        start = pd.Series(0.0, rows.index)
+        for name, _, fill, hatch in _MIX:
+            if (drawn := (rows[name] > 0).to_numpy()).any():
+                look = {"color": fill, "hatch": hatch, "edgecolor": INK, "linewidth": 0.5, "label": name}
+                axes.barh(drawn.nonzero()[0], rows[name][drawn], 0.72, start[drawn], clip_on=False, **look)
+            start += rows[name]
+        axes.grid(visible=False)
+        axes.set(xlim=(0, 100), xlabel="share of floating-point lanes (%)")
+        legend_above(figure, axes, grow=True)
+        caption = sentences(
+            f"Floating-point instructions that each operation executes in {precision} precision, as a share of",
+            "lanes. A fused multiply-add (FMA) is one lane, and classes that are not FLOPs are shown too.",
+            shown.note,
+        )
+        yield Drawing(f"instruction-mix{shown.suffix}", settle(figure), rows.drop(columns="label"), caption)
+
+
+def counters_against_trace(corrections: pd.DataFrame, selection: Selection, page: Page) -> Iterator[Drawing]:
+    both = corrections[corrections["agreement"].notna()]
+    both = both.assign(percent=100 * (both["agreement"] - 1), worst_percent=100 * both["agreement_worst"])
+    labels = list(dict.fromkeys(both.sort_values("worst_percent", ascending=False, kind="stable")["label"]))
+    pages = paged(labels)
+    if len(pages) > 1 and not selection.ops:
+        note = (
+            f"Shown are the {ROWS_PER_PAGE} of {len(labels)} operations that agree least at their worst size."
+        )
+        pages = [Shown(labels[:ROWS_PER_PAGE], "", note)]
+    for shown in pages:
+        figure, axes = named_rows(page, shown.labels)
+        series = by_precision(data := shown.rows(both))
+        for index, (precision, rows) in enumerate(series):
+            places = _places(rows, shown.labels, index, len(series))
+            _bars(axes, places, -rows["worst_percent"], rows["worst_percent"], index)
+            axes.plot(rows["percent"], places, label=precision, markersize=3.2, **mark(index))
+        reach = 1.1 * max(0.1, *data["worst_percent"].dropna(), *data["percent"].abs())
+        axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
+        axes.set(xlim=(-reach, reach), xlabel="perf / trace − 1 (%)")
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], symmetric=True))
+        legend_above(figure, axes, grow=True)
+        caption = sentences(
+            "Hardware counters (perf) against the exact instruction counts of trace, under the same rule.",
+            "Each point compares the sums over all sizes; its bar spans the largest difference at any one size,",
+            "drawn both ways.",
+            shown.note,
+        )
+        columns = [*KEY, "percent", "worst_percent"]
+        yield Drawing(f"perf-vs-trace{shown.suffix}", settle(figure), data[columns], caption)

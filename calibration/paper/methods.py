@@ -1,0 +1,54 @@
+"""The paragraph for a paper's methods section."""
+
+from flopcal.calibration.paper.drawing import sentences
+from flopcal.calibration.paper.steps import step_errors
+from flopcal.calibration.result import Result
+
+_INSTRUMENTS = {
+    "perf": "read the CPU's hardware performance counters through Linux perf_event_open, in user space only",
+    "trace": "counted the executed machine instructions by binary instrumentation, without hardware counters",
+}
+
+
+def methods_paragraph(result: Result, timed: bool) -> str:
+    profile, machine = result.profile, result.profile.machine
+    threads = f"{profile.blas_threads} BLAS thread{'s' * (profile.blas_threads != 1)}"
+    instrument = _INSTRUMENTS.get(profile.backend, "counted them")
+    return sentences(
+        f"We measured floating-point operations (FLOPs) with flopcal {profile.version},",
+        f"whose {profile.backend} back end {instrument}.",
+        f"The CPU was {machine.cpu}, {machine.architecture}{', under emulation' * machine.emulated}.",
+        f"Each vector lane was counted under the {profile.rule.name} rule: {profile.rule.describe()}.",
+        f"The software was Python {machine.python}, NumPy {machine.numpy} with {machine.simd} loops,",
+        f"{machine.blas} with the {machine.blas_kernel} kernel and {threads},",
+        f"SciPy {machine.scipy} and glibc {machine.glibc}.",
+        f"Analytic counts follow the {profile.convention} convention, in which a multiply-add",
+        f"is {profile.fma} FLOP{'s' * (profile.fma != 1)}.",
+        "A correction constant is the median of measured / analytic over a stated range of sizes,",
+        "and its interval is the full range of that ratio.",
+        f"Inputs were random, with seed {profile.seed}{', on the reduced grid of a quick sweep' * profile.quick}.",
+        _validation(result),
+        "Times were taken with pyperf, in separate runs with no counter active." if timed else "",
+    )
+
+
+def _validation(result: Result) -> str:
+    models = f"Calibrated counts come from models of each operation, fitted to {_fitted(result)}."
+    steps = step_errors(result.steps).dropna(subset=["analytic_error", "calibrated_error"])
+    if steps.empty:
+        return models
+    before, after = steps["analytic_error"].abs(), steps["calibrated_error"].abs()
+    caveats = int(steps["caveats"].astype(bool).sum())
+    return sentences(
+        models,
+        f"On {len(steps)} program{'s' * (len(steps) != 1)} kept out of the fit, the median absolute error was",
+        f"{before.median():.1f}% for the analytic count and {after.median():.2f}% for the calibrated count;",
+        f"the worst was {before.max():.1f}% and {after.max():.2f}%.",
+        f"The counts of {caveats} of them carry a caveat." if caveats else "",
+    )
+
+
+def _fitted(result: Result) -> str:
+    measurements = f"{(result.measurements['role'] == 'fit').sum():,} measurements"
+    programs = result.profile.programs
+    return f"{measurements} and refined on the calls of {', '.join(programs)}" if programs else measurements

@@ -1,0 +1,89 @@
+"""Draws everything that a result folder offers for a paper."""
+
+import os
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from flopcal.calibration.folder import reading
+from flopcal.calibration.paper import accuracy, constants, latex, tables
+from flopcal.calibration.paper.drawing import FORMATS, Drawing, checked_formats
+from flopcal.calibration.paper.files import write_files
+from flopcal.calibration.paper.methods import methods_paragraph
+from flopcal.calibration.paper.roofline import roofline, timed_kernels
+from flopcal.calibration.paper.selection import Selection, paged
+from flopcal.calibration.paper.steps import model_steps
+from flopcal.calibration.paper.style import DEFAULT_WIDTH, Page, page_for
+from flopcal.calibration.paper.webpage import report_page
+from flopcal.calibration.result import Result, load_result
+from flopcal.calibration.timing import read_timing
+
+REPORT = "report.html"
+_EARLIER = re.compile(
+    r"figures/(measured-vs-analytic|constants|ratio-vs-size|instruction-mix|model-steps|roofline|perf-vs-trace)"
+    r"(-\d+)?\.(pdf|svg|png|csv|txt)"
+    r"|tables/(constants-(double|single|half)|model-steps|timing)(-\d+)?\.tex"
+)
+
+
+def write_report(
+    folder: str | os.PathLike[str],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    ops: Sequence[str] = (),
+    dtypes: Sequence[str] = (),
+    width: str | float = DEFAULT_WIDTH,
+    formats: Iterable[str] = FORMATS,
+    quick: bool = False,
+) -> list[Path]:
+    """Draw figures/, tables/ and report.html from a result folder, into it or into `out`. Returns the files.
+
+    `ops` are shell patterns, and `width` is a venue or a length. `quick` leaves out PNG, the slowest format.
+    """
+    page, selection = page_for(width), Selection(ops, dtypes)
+    wanted = [name for name in checked_formats(formats) if not (quick and name == "png")]
+    result = load_result(folder)
+    with reading(result.folder) as whole:
+        timing = read_timing(whole)
+    methods = methods_paragraph(result, timed=bool(timing["seconds"].notna().any()))
+    timed = timed_kernels(timing, selection)
+    files = {name: text.encode() for name, text in _tables(result, timed, selection, methods)}
+    pictures = []
+    with page.context():
+        for drawing in drawings(result, timing, selection, page):
+            svg = drawing.picture("svg")
+            pictures.append((drawing.name, drawing.caption, svg))
+            files |= {f"figures/{name}": content for name, content in drawing.files(wanted, svg).items()}
+    files[REPORT] = report_page(result, timing, timed, pictures, methods, page.is_wide).encode(
+        errors="replace"
+    )
+    return write_files(result.folder if out is None else Path(out).expanduser(), files, _EARLIER)
+
+
+def drawings(result: Result, timing: pd.DataFrame, selection: Selection, page: Page) -> Iterator[Drawing]:
+    """Each figure for which there are data. Call within the page's context."""
+    corrections = selection.apply(result.corrections)
+    if len(corrections):
+        yield from accuracy.measured_against_analytic(corrections, result.measurements, page)
+        yield from constants.constants(corrections, selection, page)
+        yield from accuracy.ratio_against_size(corrections, result.measurements, selection, page)
+        yield from constants.instruction_mix(corrections, selection, page)
+        yield from constants.counters_against_trace(corrections, selection, page)
+    yield from model_steps(result.steps, page)
+    yield from roofline(timing, timed_kernels(timing, selection), page)
+
+
+def _tables(
+    result: Result, timed: pd.DataFrame, selection: Selection, methods: str
+) -> Iterator[tuple[str, str]]:
+    sheets = dict(tables.constant_sheets(selection.apply(result.corrections), selection))
+    sheets["model-steps"] = tables.steps_sheet(result.steps)
+    for shown in paged(list(timed["label"])):
+        sheets[f"timing{shown.suffix}"] = tables.timing_sheet(shown.rows(timed))
+    yield from ((f"tables/{name}.tex", sheet.latex()) for name, sheet in sheets.items() if sheet.rows)
+    yield "tables/methods.txt", methods + "\n"
+    lines = textwrap.wrap(latex.escape(methods), 100, break_long_words=False, break_on_hyphens=False)
+    yield "tables/methods.tex", "\n".join(lines) + "\n"

@@ -1,0 +1,131 @@
+"""Chooses which of a result's many ops a figure or a table shows, and says so in words."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pandas as pd
+
+from flopcal.errors import InputError
+
+KEY = ["op", "variant", "dtype"]
+ROWS_PER_PAGE = 28
+_PRECISIONS = {
+    "float64": "double",
+    "complex128": "double",
+    "float32": "single",
+    "complex64": "single",
+    "float16": "half",
+}
+#: Kernels that most readers know, shown unless the user picks others.
+_FAMILIAR = (
+    "add multiply divide sqrt exp log sin tanh power add.reduce dot matvec matmul syrk einsum convolve "
+    "inv solve cholesky qr svd eigh fft rfft"
+).split()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The user's choice. Ops are shell patterns for an op or its kernel; nothing chosen means any."""
+
+    ops: Sequence[str] = ()
+    dtypes: Sequence[str] = ()
+
+    def apply(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The chosen rows, each with its `label` and `precision`. A choice that matches nothing is an error."""
+        for dtype in self.dtypes:
+            if dtype not in (present := sorted(set(table["dtype"]))):
+                raise InputError(f"no measurement has the dtype {dtype!r}; there are: {', '.join(present)}")
+        if self.dtypes:
+            table = table[table["dtype"].isin(self.dtypes)]
+        if self.ops:
+            matches = pd.concat([_matching(table, pattern) for pattern in self.ops])
+            table = matches[~matches.index.duplicated()]
+        return labelled(table)
+
+
+def _matching(table: pd.DataFrame, pattern: str) -> pd.DataFrame:
+    names = {*table["op"], *table["kernel"]}
+    found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
+    if not found:
+        close = difflib.get_close_matches(pattern, sorted(names), n=1)
+        raise InputError(
+            f"no measured op matches {pattern!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+        )
+    return table[table["op"].isin(found) | table["kernel"].isin(found)]
+
+
+def labelled(table: pd.DataFrame) -> pd.DataFrame:
+    """Real and complex arithmetic are different rows of a figure, while precisions share one."""
+    labels = [_label(*key) for key in zip(*(table[name] for name in KEY), strict=True)]
+    precisions = [precision_of(dtype) for dtype in table["dtype"]]
+    return table.assign(label=labels, precision=precisions)
+
+
+def precision_of(dtype: str) -> str:
+    return _PRECISIONS.get(dtype, dtype)
+
+
+def _label(op: str, variant: str, dtype: str) -> str:
+    details = [detail for detail in (variant, "complex" if dtype.startswith("complex") else "") if detail]
+    return f"{op} ({', '.join(details)})" if details else op
+
+
+def by_precision(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """The rows of each precision, double first."""
+    present = dict.fromkeys([*_PRECISIONS.values(), *table["precision"]])
+    parts = [(precision, table[table["precision"] == precision]) for precision in present]
+    return [(precision, part) for precision, part in parts if len(part)]
+
+
+def furthest_first(corrections: pd.DataFrame) -> pd.DataFrame:
+    """By how many times the formula is off, either way."""
+    with np.errstate(divide="ignore"):
+        distance = np.abs(np.log(corrections["constant"].to_numpy()))
+    return corrections.iloc[np.argsort(-distance, kind="stable")]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The ops on one page."""
+
+    labels: list[str]
+    suffix: str  # for the file's name
+    note: str  # for the caption
+
+    def rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["label"].isin(self.labels)]
+
+
+def pages_of_ops(corrections: pd.DataFrame, selection: Selection) -> list[Shown]:
+    """All that the user chose, page by page. With no choice, one page of familiar ops and the worst others."""
+    labels = list(dict.fromkeys(corrections["label"]))
+    if selection.ops or len(labels) <= ROWS_PER_PAGE:
+        return paged(labels)
+    familiar = familiar_labels(corrections)
+    worst = [label for label in dict.fromkeys(furthest_first(corrections)["label"]) if label not in familiar]
+    chosen = [*familiar, *worst][:ROWS_PER_PAGE]
+    note = f"Shown are {len(chosen)} of {len(labels)} operations: common ones, and the others furthest off."
+    return [Shown(chosen, "", note)]
+
+
+def familiar_labels(corrections: pd.DataFrame, kernels: Iterable[str] = _FAMILIAR) -> list[str]:
+    """The main op of each of these kernels, in real arithmetic if it has that."""
+    ranked = corrections.assign(is_complex=corrections["dtype"].str.startswith("complex"))
+    ranked = ranked.sort_values(["is_complex", "analytic"], ascending=[True, False], kind="stable")
+    main = ranked.drop_duplicates("kernel").set_index("kernel")["label"]
+    return list(dict.fromkeys(main[kernel] for kernel in kernels if kernel in main.index))
+
+
+def paged(labels: Sequence[str], most: int = ROWS_PER_PAGE) -> list[Shown]:
+    """Pages of nearly equal length."""
+    count = -(-len(labels) // most)
+    if count == 1:
+        return [Shown(list(labels), "", "")]
+    edges = [-(-len(labels) * page // count) for page in range(count + 1)] if count else []
+    return [
+        Shown(list(labels[edges[page - 1] : edges[page]]), f"-{page}", f"Part {page} of {count}.")
+        for page in range(1, count + 1)
+    ]

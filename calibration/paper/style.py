@@ -1,0 +1,201 @@
+"""Printed sizes, fonts, colours and axes that all figures share."""
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+
+from flopcal.errors import InputError
+
+POINTS_PER_INCH = 72
+INK, GREY, FAINT = "#000000", "#666666", "#e2e2e2"
+OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", INK, GREY)
+_MARKERS = "os^DvPX<>ph*"
+_NARROWEST, _WIDEST = 3.0, 20.0
+_UNITS_PER_INCH = {"in": 1.0, "cm": 2.54, "mm": 25.4, "pt": 72.27}  # TeX's point, as \the\columnwidth prints
+_PREFIXES = ("", "k", "M", "G", "T", "P", "E")
+
+
+@dataclass(frozen=True)
+class Page:
+    """The room that a figure has in print."""
+
+    width: float  # inches
+    font_size: float = 8  # points
+
+    def lines(self, count: float) -> float:
+        """The height of so many rows of text, in inches."""
+        return count * 1.3 * self.font_size / POINTS_PER_INCH
+
+    def figure(self, height: float) -> Figure:
+        figure = Figure(figsize=(self.width, round(height, 2)), layout="constrained")
+        FigureCanvasAgg(figure)
+        return figure
+
+    @property
+    def is_wide(self) -> bool:
+        return self.width >= 5
+
+    def context(self) -> AbstractContextManager[None]:
+        """Our settings in place of the user's, while a figure is built and saved."""
+        return matplotlib.style.context(["default", {**_SETTINGS, "font.size": self.font_size}])
+
+
+VENUES = {
+    "icml": Page(3.25),
+    "icml-full": Page(6.75),
+    "acm": Page(3.34),
+    "acm-full": Page(7.0),
+    "ieee": Page(3.5, 9),
+    "ieee-full": Page(7.16, 9),
+    "neurips": Page(5.5, 9),
+    "iclr": Page(5.5, 9),
+}
+DEFAULT_WIDTH = "icml"  # the narrowest, so that it fits everywhere
+
+_SETTINGS: dict[str, Any] = {
+    # Both fonts come with matplotlib, so the bytes do not depend on what is installed. STIX matches Times.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "text.parse_math": False,
+    "text.hinting": "none",
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.hashsalt": "flopcal",
+    "figure.dpi": 144,
+    "savefig.dpi": 300,
+    "figure.constrained_layout.h_pad": 0.025,
+    "figure.constrained_layout.w_pad": 0.03,
+    "axes.titlesize": "medium",
+    "axes.titlepad": 3,
+    "axes.labelpad": 2.5,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 0.9,
+    "lines.markersize": 3.6,
+    "lines.markeredgewidth": 0.7,
+    "hatch.linewidth": 0.5,
+    "legend.frameon": False,
+    "legend.borderpad": 0.1,
+    "legend.borderaxespad": 0.2,
+    "legend.labelspacing": 0.25,
+    "legend.columnspacing": 1.0,
+    "legend.handlelength": 1.2,
+    "legend.handletextpad": 0.35,
+    **{f"{axis}tick.major.{name}": value for axis in "xy" for name, value in (("size", 2.5), ("pad", 2))},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+}
+
+
+def page_for(width: str | float) -> Page:
+    """From a venue's name, or a length such as 4.2, "89mm" or "241pt"."""
+    text = str(width).strip().lower()
+    if text in VENUES:
+        return VENUES[text]
+    length = re.fullmatch(r"(\d+\.?\d*) ?(in|cm|mm|pt)?", text)
+    if not length:
+        raise InputError(
+            f"the width {width!r} is neither a length, such as 89mm, nor one of {', '.join(VENUES)}"
+        )
+    inches = float(length[1]) / _UNITS_PER_INCH[length[2] or "in"]
+    if not _NARROWEST <= inches <= _WIDEST:
+        raise InputError(
+            f"a figure is {_NARROWEST:g} to {_WIDEST:g} inches wide, and {width!r} is {inches:.3g}"
+        )
+    return Page(inches)
+
+
+def mark(index: int) -> dict[str, Any]:
+    """How to plot the points of one series: shape and fill tell it apart in grey too."""
+    colour = OKABE_ITO[index % len(OKABE_ITO)]
+    return {
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "color": colour,
+        "markerfacecolor": "none" if index % 2 else colour,
+        "linestyle": "none",
+    }
+
+
+def with_prefix(value: float, digits: int = 4) -> str:
+    """1500000 as "1.5M"."""
+    value = float(f"{value:.{digits}g}")
+    power = min(max(math.floor(math.log10(value) / 3 + 1e-9), 0), len(_PREFIXES) - 1) if value > 0 else 0
+    return f"{value / 1000**power:g}{_PREFIXES[power]}"
+
+
+class _Range(NamedTuple):
+    low: float
+    high: float
+
+
+def log_axis(axis: Axis, values: Iterable[float], most_ticks: int, margin: float = 0.05) -> None:
+    """A logarithmic axis that holds the values, with round ticks in plain figures."""
+    shown = [value for value in values if 0 < value < math.inf]
+    low, high = min(shown), max(shown)
+    room = max((high / low) ** margin, 1.03)
+    limits = _Range(low / room, high * room)
+    name = "x" if axis is axis.axes.xaxis else "y"
+    axis.axes.set(**{f"{name}scale": "log", f"{name}lim": limits})
+    axis.set_major_locator(FixedLocator(_round_ticks(limits, most_ticks)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: with_prefix(value)))
+    axis.set_minor_locator(NullLocator())
+
+
+def _round_ticks(limits: _Range, most: int) -> list[float]:
+    """The finest set of round numbers that has at most `most` within the limits."""
+    decades = range(math.floor(math.log10(limits.low)), math.ceil(math.log10(limits.high)) + 1)
+    even = [[step / per for step in range(per, 10 * per)] for per in (100, 50, 20, 10, 5, 2)]
+    choices = [
+        *([m * 10.0**d for d in decades for m in _finer_above_one(steps, d)] for steps in even),
+        *(
+            [m * 10.0**d for d in decades for m in steps]
+            for steps in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3))
+        ),
+        *([10.0**d for d in decades if d % stride == 0] for stride in (1, 2, 3, 6, 12)),
+    ]
+    if limits.high > 3 * limits.low:  # even steps would crowd at the top
+        choices = choices[len(even) :]
+    inside = [[tick for tick in ticks if limits.low <= tick <= limits.high] for ticks in choices]
+    return next((ticks for ticks in inside if len(ticks) <= most), inside[-1])
+
+
+def _finer_above_one(steps: list[float], decade: int) -> list[float]:
+    """Below 1, keep the spacing that the ticks have above it."""
+    return steps if decade >= 0 else [10 * (step - 1) for step in steps if 1.1 <= step < 2]
+
+
+def legend_above(figure: Figure, *plots: Axes, marker_scale: float = 1, grow: bool = False) -> None:
+    """A legend over the plots, in as many columns as fit. With `grow`, further lines make the figure taller."""
+    entries = {
+        str(artist.get_label()): artist
+        for axes in plots
+        for artist in (*axes.lines, *axes.containers)
+        if not str(artist.get_label()).startswith(("_child", "_nolegend"))
+    }
+    for rows in range(1, len(entries) + 1):
+        columns = math.ceil(len(entries) / rows)
+        legend = figure.legend(
+            list(entries.values()),
+            list(entries),
+            loc="outside upper center",
+            ncols=columns,
+            markerscale=marker_scale,
+        )
+        box = legend.get_window_extent()
+        if box.width <= 0.98 * figure.bbox.width or columns == 1:
+            extra = box.height / figure.dpi * (rows - 1) / rows if grow else 0
+            figure.set_figheight(round(figure.get_figheight() + extra, 2))
+            return
+        legend.remove()

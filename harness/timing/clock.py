@@ -1,0 +1,41 @@
+"""Takes pyperf runs in the calling process, which is to be a worker with no counter active.
+
+pyperf's Runner may pin its process to isolated CPUs, may exit, and can exist only once.
+"""
+
+import io
+import time
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import cache
+
+import pyperf
+from threadpoolctl import threadpool_limits
+
+VALUES = 3
+SECONDS_PER_VALUE = 0.01
+
+
+def take_run(name: str, work: Callable[[], object], loops: int | None) -> pyperf.Benchmark:
+    """One run on one BLAS thread. Without `loops` it holds no values, and `get_loops()` gives the number."""
+    runner = _runner()
+    runner.args.calibrate_loops = loops is None
+    runner.args.loops = loops or 0
+    with threadpool_limits(1), redirect_stdout(io.StringIO()):
+        work()  # a slow first call would end the search for the number of loops at once
+        return runner.bench_time_func(name, _seconds, work)
+
+
+@cache
+def _runner() -> pyperf.Runner:
+    runner = pyperf.Runner(values=VALUES, min_time=SECONDS_PER_VALUE)
+    runner.parse_args(["--worker", "--quiet", "--loops=1", "--warmups=1"])
+    return runner
+
+
+def _seconds(loops: int, work: Callable[[], object]) -> float:
+    repeats = range(loops)
+    start = time.perf_counter()
+    for _ in repeats:
+        work()
+    return time.perf_counter() - start
