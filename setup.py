@@ -9,7 +9,7 @@ from setuptools import Extension, setup
 PACKAGE = Path("src/flopcal")
 TAP = PACKAGE / "counting/tap"
 
-shims = [PACKAGE / "harness/perf/build.py"]
+shims = [PACKAGE / "harness/perf/build.py", PACKAGE / "harness/selftest/build.py"]
 if platform.machine() in ("x86_64", "aarch64"):
     shims.append(PACKAGE / "harness/trace/build.py")
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 MISSING = "-"
-_NUMERIC = re.compile(r"[-+]?\d[\d.,e+-]*\s?[%×A-Za-z]{0,3}|-")
+_NUMERIC = re.compile(r"<?[-+]?\d[\d.,e+-]*\s?[%×A-Za-z]{0,5}|-")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
