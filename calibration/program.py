@@ -30,7 +30,9 @@ class Program:
         if (self.script is None) == (self.module is None):
             raise InputError("name one program: a script, or a module with -m")
         if self.script is not None and not os.access(self.script, os.R_OK):
-            raise InputError(f"cannot read {self.script}: {'no permission' if self.script.exists() else 'no such file'}")
+            raise InputError(
+                f"cannot read {self.script}: {'no permission' if self.script.exists() else 'no such file'}"
+            )
         if self.module is not None:
             with _as_main(self):
                 package = self.module.partition(".")[0]  # looking deeper would import it

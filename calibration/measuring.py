@@ -1,0 +1,94 @@
+"""`measure`: opens a back end under the right rule, with the tap connected to it."""
+
+import os
+from collections.abc import Callable
+from typing import TypeAlias, TypeVar
+
+from flopcal.calibration.profile import Profile, load_profile
+from flopcal.counting import meters
+from flopcal.errors import CountersLostError, InputError
+from flopcal.harness.measurement import Measurement
+from flopcal.harness.rule import Rule
+from flopcal.harness.select import Choice, choose
+
+ProfileSource: TypeAlias = Profile | str | os.PathLike[str] | None
+RETRIES = 4
+
+_T = TypeVar("_T")
+
+
+def measure(
+    step: Callable[[], object] | None = None,
+    *,
+    backend: str = "auto",
+    warmup: int = 0,
+    repeatable: bool = False,
+    profile: ProfileSource = None,
+    rule: Rule | None = None,
+) -> Measurement:
+    """Measure the FLOPs that the CPU retires in a with-block, or in one call of `step`.
+
+    `backend` is "auto", "perf" or "trace". `warmup` calls the step that often first, unmeasured.
+    `repeatable=True` says that the step does the same on every call, so that it may run once per pass.
+    With a `profile`, or a `rule`, the measurement is taken under that rule.
+    """
+    applied = rule_of(as_profile(profile), rule)
+    if step is None:
+        refuse_repeats(warmup, repeatable)
+        return Measurement(open_backend(backend, applied, repeatable=False))
+    return run_passes(lambda choice: Measurement(choice).run(step), step, backend, applied, warmup, repeatable)
+
+
+def as_profile(source: ProfileSource) -> Profile | None:
+    if source is None or isinstance(source, Profile):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"profile should be a Profile or the path of one, not {type(source).__name__}")
+    with meters.paused():
+        return load_profile(source)
+
+
+def rule_of(profile: Profile | None, rule: Rule | None) -> Rule | None:
+    if rule is not None and not isinstance(rule, Rule):
+        raise InputError(f"rule should be the .rule of a profile or a measurement, not {rule!r}")
+    if profile is None:
+        return rule
+    if rule is not None and rule != profile.rule:
+        raise InputError(f"the profile was taken under the {profile.rule} rule, which is not the {rule} rule")
+    return profile.rule
+
+
+def open_backend(backend: str, rule: Rule | None, *, repeatable: bool) -> Choice:
+    with meters.paused():  # a first use runs the self-test, which an outer block must not see
+        choice = choose(backend, rule, repeatable=repeatable)
+    meters.connect(choice.backend.meter_address)
+    return choice
+
+
+def refuse_repeats(warmup: int, repeatable: bool) -> None:
+    if warmup or repeatable:
+        raise InputError("a with-block runs once; pass a callable to use warmup or repeatable")
+
+
+def run_passes(
+    attempt: Callable[[Choice], _T],
+    step: Callable[[], object],
+    backend: str,
+    rule: Rule | None,
+    warmup: int,
+    repeatable: bool,
+) -> _T:
+    """Warm the step up and make the attempt; again, if counters were lost and the step may be repeated."""
+    if not callable(step):
+        raise InputError(f"the step should be a callable, not {type(step).__name__}: pass f rather than f()")
+    if type(warmup) is not int or warmup < 0:
+        raise InputError(f"warmup should be a whole number of calls, not {warmup!r}")
+    choice = open_backend(backend, rule, repeatable=repeatable)  # a refusal comes before any of the work
+    for _ in range(warmup):
+        step()
+    for _ in range(RETRIES if repeatable else 0):
+        try:
+            return attempt(choice)
+        except CountersLostError:
+            choice = open_backend(backend, rule, repeatable=True)
+    return attempt(choice)

@@ -1,0 +1,116 @@
+"""A measurement of a with-block or of a callable, on whichever back end was chosen."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Mapping
+from types import TracebackType
+from typing import Any, Self
+
+from flopcal.errors import FlopcalWarning, MeasurementError
+from flopcal.harness.backend import Reading
+from flopcal.harness.rule import Mix
+from flopcal.harness.select import Choice
+
+
+class Measurement:
+    """Floating-point work that the CPU retired, on all threads of this process.
+
+    `backend` and `rule` say how it was counted, and `reason` why that back end was taken.
+    `value` is what the measured callable returned.
+    """
+
+    def __init__(self, choice: Choice) -> None:
+        self.backend = choice.backend.name
+        self.rule = choice.rule
+        self.reason = choice.reason
+        self.value: Any = None
+        self._session = choice.session
+        self._used = False
+        self._reading: Reading | None = None
+        self._own_caveats: tuple[str, ...] = ()
+
+    def __enter__(self) -> Self:
+        self._claim()
+        self._session.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._session.stop()
+        self._finish(warn=kind is None)
+
+    def run(self, step: Callable[[], object]) -> Self:
+        """Call `step` once for each pass that the back end needs."""
+        self._claim()
+        for _ in range(self._session.passes):
+            self._session.start()
+            try:
+                self.value = step()
+            finally:
+                self._session.stop()
+        self._own_caveats = deferred_work(self.value)
+        self._finish(warn=True)
+        return self
+
+    @property
+    def flops(self) -> int:
+        return self._result.flops
+
+    @property
+    def by_class(self) -> Mapping[str, int] | None:
+        """Lanes executed per class, counted by the rule or not. A fused multiply-add is one "fma"."""
+        return self._result.by_class
+
+    @property
+    def by_precision(self) -> Mapping[str, int] | None:
+        """FLOPs by the precision executed, which need not be the arrays' dtype."""
+        return self._result.by_precision
+
+    @property
+    def by_width(self) -> Mapping[str, int] | None:
+        """FLOPs by register width: "scalar", "x87", or the vector's bits."""
+        return self._result.by_width
+
+    @property
+    def mix(self) -> Mix | None:
+        """Lanes executed per class, precision and width together."""
+        return self._result.mix
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What the figure lacks, a sentence each."""
+        return self._result.caveats + self._own_caveats
+
+    @property
+    def complete(self) -> bool:
+        return not self.caveats
+
+    def __repr__(self) -> str:
+        if self._reading is None:
+            return f"<Measurement by {self.backend}, not finished>"
+        state = "" if self.complete else ", incomplete"
+        return f"<Measurement of {self.flops:,} FLOPs by {self.backend}, {self.rule} rule{state}>"
+
+    @property
+    def _result(self) -> Reading:
+        if self._reading is None:
+            raise MeasurementError("the measurement has no result until its block has ended")
+        return self._reading
+
+    def _claim(self) -> None:
+        if self._used:
+            raise MeasurementError("a measurement serves once; call measure() again")
+        self._used = True
+
+    def _finish(self, *, warn: bool) -> None:
+        self._reading = self._session.reading()
+        if warn and self.caveats:
+            warnings.warn(f"incomplete measurement: {' '.join(self.caveats)}", FlopcalWarning, stacklevel=3)
+
+
+def deferred_work(value: object) -> tuple[str, ...]:
+    """The caveat for a step that only prepared its work, as a generator or an `async def` does."""
+    if inspect.isgenerator(value) or inspect.iscoroutine(value) or inspect.isasyncgen(value):
+        return (f"The step returned a {type(value).__name__}, whose body has not run to its end.",)
+    return ()

@@ -1,0 +1,42 @@
+"""Chooses the back end, and says why."""
+
+from importlib import import_module
+from typing import NamedTuple
+
+from flopcal.errors import BackendUnavailableError, InputError
+from flopcal.harness.backend import Backend, Session
+from flopcal.harness.rule import Rule
+
+BACKENDS = ("auto", "perf", "trace")
+_PACKAGES = {name: import_module(f"flopcal.harness.{name}") for name in BACKENDS[1:]}
+
+
+class Choice(NamedTuple):
+    backend: Backend
+    rule: Rule
+    session: Session
+    reason: str
+
+
+def choose(backend: str = "auto", rule: Rule | None = None, *, repeatable: bool = False) -> Choice:
+    """Open a session under `rule`, or under the back end's own. `auto` prefers the hardware counters."""
+    if backend not in BACKENDS:
+        raise InputError(f"unknown back end {backend!r}; choose from {', '.join(BACKENDS)}")
+    if backend != "auto":
+        return _open(backend, rule, repeatable, "asked for")
+    try:
+        return _open("perf", rule, repeatable, "the hardware counters passed their self-test")
+    except BackendUnavailableError as error:
+        why_not_perf = str(error)
+    try:
+        return _open("trace", rule, repeatable, why_not_perf)
+    except BackendUnavailableError as error:
+        raise BackendUnavailableError(
+            f"nothing can measure here. perf: {why_not_perf} trace: {error}"
+        ) from None
+
+
+def _open(name: str, rule: Rule | None, repeatable: bool, reason: str) -> Choice:
+    backend: Backend = _PACKAGES[name].load()
+    applied = backend.rule if rule is None else rule
+    return Choice(backend, applied, backend.open(applied, repeatable=repeatable), reason)
