@@ -70,6 +70,11 @@ def refuse_repeats(warmup: int, repeatable: bool) -> None:
         raise InputError("a with-block runs once; pass a callable to use warmup or repeatable")
 
 
+def require_callable(step: object) -> None:
+    if not callable(step):
+        raise InputError(f"the step should be a callable, not {type(step).__name__}: pass f rather than f()")
+
+
 def run_passes(
     attempt: Callable[[Choice], _T],
     step: Callable[[], object],
@@ -79,8 +84,7 @@ def run_passes(
     repeatable: bool,
 ) -> _T:
     """Warm the step up and make the attempt; again, if counters were lost and the step may be repeated."""
-    if not callable(step):
-        raise InputError(f"the step should be a callable, not {type(step).__name__}: pass f rather than f()")
+    require_callable(step)
     if type(warmup) is not int or warmup < 0:
         raise InputError(f"warmup should be a whole number of calls, not {warmup!r}")
     choice = open_backend(backend, rule, repeatable=repeatable)  # a refusal comes before any of the work

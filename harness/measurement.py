@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from types import TracebackType
 from typing import Any, Self
 
-from flopcal.errors import FlopcalWarning, MeasurementError
+from flopcal.errors import IncompleteWarning, MeasurementError
 from flopcal.harness.backend import Reading
 from flopcal.harness.rule import Mix
 from flopcal.harness.select import Choice
@@ -106,7 +106,7 @@ class Measurement:
     def _finish(self, *, warn: bool) -> None:
         self._reading = self._session.reading()
         if warn and self.caveats:
-            warnings.warn(f"incomplete measurement: {' '.join(self.caveats)}", FlopcalWarning, stacklevel=3)
+            warnings.warn(f"incomplete measurement: {' '.join(self.caveats)}", IncompleteWarning, stacklevel=3)
 
 
 def deferred_work(value: object) -> tuple[str, ...]:

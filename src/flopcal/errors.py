@@ -22,4 +22,8 @@ class CountersLostError(MeasurementError):
 
 
 class FlopcalWarning(UserWarning):
-    """A figure lacks something, or rests on a profile from elsewhere."""
+    """Base of all our warnings."""
+
+
+class IncompleteWarning(FlopcalWarning):
+    """A figure lacks something, which its `caveats` name too."""
