@@ -35,9 +35,7 @@ def load_additions(files: Iterable[Path]) -> Additions:
     """Run each file, and take the Kernels and Steps that it leaves at top level, alone or in collections."""
     found = Additions()
     for file in {file.resolve(): file for file in files}.values():
-        source = read_text(file, "kernel file", 16 * MEBIBYTE)
-        digest = hashlib.sha256(source.encode(errors="replace")).hexdigest()[:12]
-        names = _run(file, source, f"flopcal_additions_{digest}")
+        names = run_file(file, "kernel file")
         kernels = _collect(file, names, Kernel, KERNELS, found.kernels)
         steps = _collect(file, names, Step, STEPS, found.steps)
         functions = {name: value for name, value in names.items() if isinstance(value, FunctionType)}
@@ -49,11 +47,14 @@ def load_additions(files: Iterable[Path]) -> Additions:
         with_features(features)
         found.functions |= functions
         found.features |= features
-        found.digests.append(digest)
+        found.digests.append(names["__name__"])
     return found
 
 
-def _run(file: Path, source: str, name: str) -> dict[str, Any]:
+def run_file(file: Path, what: str) -> dict[str, Any]:
+    """Run a user's Python file as a module, named after a digest of its source, and give its names."""
+    source = read_text(file, what, 16 * MEBIBYTE)
+    name = f"flopcal_file_{hashlib.sha256(source.encode(errors='replace')).hexdigest()[:12]}"
     path = str(file.resolve())
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = path
@@ -79,8 +80,10 @@ def _collect(
 ) -> list[_Named]:
     items = [item for item in _members(names) if isinstance(item, kind) and ours.get(item.name) is not item]
     studies = [id(study) for item in items for study in getattr(item, "studies", ())]
-    for item in items:
-        if id(item) not in studies and (item.name in ours or into.setdefault(item.name, item) is not item):
+    for item in (item for item in items if id(item) not in studies):
+        if "/" in item.name:
+            raise InputError(f"{file}: {item.name!r} has a slash, which only the name of a study may have")
+        if item.name in ours or into.setdefault(item.name, item) is not item:
             raise InputError(f"{file}: there already is a {kind.__name__.lower()} named {item.name!r}")
     return items
 

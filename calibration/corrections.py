@@ -13,15 +13,16 @@ STEADY = 0.05
 _LEAST_POINTS = 3
 
 
-def is_study(kernel: str) -> bool:
-    return "/" in kernel
+def parent_kernel(name: str) -> str:
+    """The kernel that a study belongs to, or else the name itself."""
+    return name.partition("/")[0]
 
 
 def corrections(measurements: Sequence[Row], kernels: Sequence[Row]) -> list[Row]:
     """One row of corrections.csv for each op, variant and dtype in these rows of measurements.csv."""
     groups: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
     for row in measurements:
-        if row["role"] != "program" and not is_study(row["kernel"]):
+        if row["role"] != "program" and parent_kernel(row["kernel"]) == row["kernel"]:
             groups[row["op"], row["variant"], row["dtype"]].append(row)
     families = {row["kernel"]: row["family"] for row in kernels}
     found = [_correction(rows) for rows in groups.values() if any(row["role"] == "fit" for row in rows)]

@@ -106,7 +106,7 @@ class Move(NamedTuple):
 
 
 def play(episode: Episode, measure: Measure, features: Mapping[str, Feature] = FEATURES) -> Iterator[Move]:
-    """Run an episode. Its reward is the mean held-out error: lower is better, and NaN means none was held out."""
+    """Run an episode. Its reward is the mean held-out error, or NaN if no size is held out."""
     state = State(episode.kernel.name, episode.dtype, episode.grid, episode.candidates, len(episode.grid))
     while True:
         seen = {name: float(feature(state)) for name, feature in features.items()}

@@ -11,7 +11,7 @@ import secrets
 import shutil
 import signal
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from weakref import WeakSet
@@ -23,7 +23,6 @@ _MANIFEST = ".flopcal-files"
 _LOCK = ".flopcal-lock"
 _INCOMING = ".incoming"
 _UNFINISHED = ".unfinished-"
-_PICTURES = (".pdf", ".png", ".svg")
 
 
 @contextmanager
@@ -72,7 +71,7 @@ class Workspace:
         shutil.rmtree(self.path, ignore_errors=True)
 
     def discard_if_surely_dead(self) -> None:
-        """Some cluster file systems keep locks to one node, so another node's run may look dead and not be."""
+        """Some cluster file systems keep locks to one node, where a live run of another looks dead."""
         if self._exclusive and self.path.name.startswith(_own_prefix()):
             self.discard()
         self.close()
@@ -118,6 +117,19 @@ def abandoned_workspaces(out: Path) -> list[Workspace]:
     return found
 
 
+def adopt(out: Path, names: Iterable[str]) -> None:
+    """Count these files as part of the folder's result, so that the next result leaves none of them stale."""
+    if (out / _MANIFEST).exists():
+        with _writing(out):
+            listed = dict.fromkeys([*_listed(out), *names])
+            (out / _MANIFEST).write_text("".join(f"{name}\n" for name in listed), encoding="utf-8")
+
+
+def holds_a_result(folder: Path) -> bool:
+    with reading(folder) as whole:
+        return os.path.exists(whole / PROFILE)  # noqa: PTH110  (Path.exists raises without permission)
+
+
 def refuse_to_overwrite(out: Path, names: list[str]) -> None:
     """Raise if any of these files exists and is not part of an earlier result."""
     listed = _listed(out)
@@ -137,10 +149,7 @@ def _install(out: Path) -> None:
     names = _listed(incoming)
     (out / PROFILE).unlink(missing_ok=True)  # so that a mixture never looks like a result
     for name in _listed(out):
-        earlier = out / name
-        # `flopcal report` may since have drawn the same figure in other formats.
-        for suffix in _PICTURES if earlier.suffix in _PICTURES else (earlier.suffix,):
-            earlier.with_suffix(suffix).unlink(missing_ok=True)
+        (out / name).unlink(missing_ok=True)
     for name in [_MANIFEST, *sorted(names, key=lambda name: name == PROFILE)]:
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(shutil.copyfile(incoming / name, incoming / ".copy"), out / name)
@@ -172,8 +181,15 @@ def _holds_a_profile(out: Path) -> bool:
 
 
 @contextmanager
-def _writing(out: Path) -> Iterator[None]:
-    with (out / _LOCK).open("ab") as lock:
+def amending(out: Path) -> Iterator[None]:
+    """For a run that builds on the folder's result: keeps others of its kind from doing so meanwhile."""
+    with _writing(out, f"{_LOCK}-amend"):
+        yield
+
+
+@contextmanager
+def _writing(out: Path, name: str = _LOCK) -> Iterator[None]:
+    with (out / name).open("ab") as lock:
         with suppress(OSError):  # without locks, the rename to .incoming still admits one writer at a time
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield

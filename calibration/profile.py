@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from flopcal.calibration.files import read_text
-from flopcal.calibration.folder import PROFILE, reading
+from flopcal.calibration.folder import PROFILE, holds_a_result, reading
 from flopcal.errors import FlopcalWarning, InputError
 from flopcal.harness.machine import Machine, this_machine
 from flopcal.harness.rule import Rule
@@ -130,10 +130,15 @@ class Profile:
 def load_profile(path: str | os.PathLike[str]) -> Profile:
     """Read the profile of a result folder, or a profile.json itself."""
     given = Path(path).expanduser()
-    if not os.path.isdir(given):  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
+    if given.name != PROFILE and os.path.isfile(given):  # noqa: PTH113  (Path.is_file raises without permission)
         return read_profile(given)
-    with reading(given) as folder:
+    with reading(result_folder(given)) as folder:
         return read_profile(folder / PROFILE)
+
+
+def result_folder(named: str | os.PathLike[str]) -> Path:
+    path = Path(named).expanduser()
+    return path.parent if path.name == PROFILE else path
 
 
 def read_profile(file: Path) -> Profile:
@@ -166,7 +171,7 @@ def find_profile_path(explicit: str | os.PathLike[str] | None = None) -> Path | 
     if named := explicit or os.environ.get(ENVIRONMENT_VARIABLE):
         return Path(named).expanduser()
     folders = (RESULTS / folder_name(this_machine(), backend) for backend in _BACKENDS)
-    return next((folder for folder in folders if os.path.exists(folder / PROFILE)), None)  # noqa: PTH110
+    return next(filter(holds_a_result, folders), None)
 
 
 def folders_of_this_cpu() -> list[Path]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flopcal.calibration.files import MEBIBYTE, read_text
 from flopcal.calibration.folder import PROFILE, reading
-from flopcal.calibration.profile import Profile, read_profile
+from flopcal.calibration.profile import Profile, read_profile, result_folder
 from flopcal.calibration.sample import Sample
 from flopcal.counting.opcall import OpCall
 from flopcal.errors import InputError
@@ -150,11 +150,6 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
     path = result_folder(folder)
     profile, tables = read_result(path)
     return Result(path, profile, *(table.frame(rows) for table, rows in zip(TABLES, tables, strict=True)))
-
-
-def result_folder(named: str | os.PathLike[str]) -> Path:
-    path = Path(named).expanduser()
-    return path.parent if path.name == PROFILE else path
 
 
 def read_result(folder: Path) -> tuple[Profile, Tables]:
