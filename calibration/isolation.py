@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -63,10 +64,20 @@ def run_jobs(jobs: Sequence[Job], limits: Limits, workers: int = 1) -> Iterator[
             worker.end()
 
 
+def run_each(works: Sequence[Callable[[], Any]], limits: Limits) -> list[tuple[Outcome, Any]]:
+    """Run the callables in turn. Gives each one's outcome, and the JSON value that it returned, if any."""
+    messages: list[list[Any]] = [[] for _ in works]
+    for index, message in run_jobs([partial(_once, work) for work in works], limits):
+        messages[index].append(message)
+    return [(outcome, results[0] if results else None) for *results, outcome in messages]
+
+
 def run_isolated(work: Callable[[], Any], limits: Limits) -> tuple[Outcome, Any]:
-    """Run one callable. Gives its outcome, and the JSON value that it returned or else None."""
-    *results, outcome = (message for _, message in run_jobs([lambda: [work()]], limits))
-    return outcome, results[0] if results else None
+    return run_each([work], limits)[0]
+
+
+def _once(work: Callable[[], Any]) -> Iterator[Any]:
+    yield work()
 
 
 def describe(error: BaseException) -> str:
