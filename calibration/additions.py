@@ -11,9 +11,9 @@ from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from flopcal.calibration.explorer import Feature, Policy, with_features
-from flopcal.calibration.files import MEBIBYTE, read_text
 from flopcal.calibration.isolation import describe
 from flopcal.errors import InputError
+from flopcal.files import MEBIBYTE, read_text
 from flopcal.kernels.kernel import Kernel
 from flopcal.kernels.ops import KERNELS
 from flopcal.kernels.step import Step

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from flopcal.calibration.files import MEBIBYTE, read_bytes
 from flopcal.errors import FlopcalWarning, InputError
+from flopcal.files import MEBIBYTE, read_bytes
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from flopcal.calibration.files import MEBIBYTE, read_text
 from flopcal.calibration.plan import OpSettings, Settings
 from flopcal.errors import InputError
+from flopcal.files import MEBIBYTE, read_text
 from flopcal.kernels.kernel import Size
 
 VERSION = 1

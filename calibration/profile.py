@@ -12,9 +12,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from flopcal.calibration.files import read_text
 from flopcal.calibration.folder import PROFILE, holds_a_result, reading
 from flopcal.errors import FlopcalWarning, InputError
+from flopcal.files import read_text
 from flopcal.harness.machine import Machine, this_machine
 from flopcal.harness.rule import Rule
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from flopcal.calibration.files import MEBIBYTE, read_text
 from flopcal.calibration.folder import PROFILE, reading
 from flopcal.calibration.profile import Profile, read_profile, result_folder
 from flopcal.calibration.sample import Sample
 from flopcal.counting.opcall import OpCall
 from flopcal.errors import InputError
+from flopcal.files import MEBIBYTE, read_text
 from flopcal.harness.rule import CLASSES
 from flopcal.text import csv_line, from_csv_cell
 

@@ -1,4 +1,4 @@
-"""Reads text files as people save them."""
+"""Reads files as people save them. Of ours, this module imports only the errors."""
 
 import codecs
 from pathlib import Path
