@@ -24,15 +24,18 @@ GROUPINGS = {
     ),
 }
 NO_SCOPE = "(no scope)"
-UNATTRIBUTED = "(unattributed)"
+UNATTRIBUTED = "outside NumPy"
 _SHARED = ("flops", "bytes_read", "bytes_written", "bytes")  # each has a column with its share of the total
 
 
 class Grouping:
-    """Records grouped one way. `flop_columns` names the columns that hold FLOPs."""
+    """Records grouped one way. `flop_columns` names the columns that hold FLOPs.
+
+    `unattributed` is the work that was measured outside every call, and gets a row of its own.
+    """
 
     def __init__(
-        self, records: Iterable[Record], by: str, extra: Extra | None = None, unattributed: int = 0
+        self, records: Iterable[Record], by: str, extra: Extra | None = None, unattributed: int | None = None
     ) -> None:
         if not isinstance(by, str) or by not in GROUPINGS:
             raise InputError(f"cannot group by {by!r}: choose from {', '.join(GROUPINGS)}")
@@ -45,7 +48,7 @@ class Grouping:
                 raise InputError(
                     f"column {name!r} has {len(figures)} values for {len(self._records)} records"
                 )
-        if unattributed or any(record.measured is not None for record in self._records):
+        if unattributed is not None or any(record.measured is not None for record in self._records):
             self._extra = {"measured": [record.measured for record in self._records], **self._extra}
         self.flop_columns = ("flops", *self._extra)
         self._whole = self._sums(range(len(self._records)))
@@ -63,12 +66,12 @@ class Grouping:
             rows.append(
                 self._row((f"({len(rest)} more)",), [index for _, members in rest for index in members])
             )
-        if self._unattributed:
+        if self._unattributed is not None:
             rows.append(self._row((UNATTRIBUTED,), [], self._unattributed))
         return rows
 
     def total(self) -> Row:
-        return self._row(("total",), range(len(self._records)), self._unattributed)
+        return self._row(("total",), range(len(self._records)), self._unattributed or 0)
 
     def _groups(self) -> list[_Group]:
         if self.by == "call":
@@ -146,7 +149,7 @@ def rows(
     by: str = "op",
     *,
     extra: Extra | None = None,
-    unattributed: int = 0,
+    unattributed: int | None = None,
     top: int | None = None,
 ) -> list[Row]:
     """The rows of `table` as dictionaries, without pandas."""

@@ -51,7 +51,7 @@ def table(
     convention: str,
     caveats: Iterable[str] = (),
     extra: Extra | None = None,
-    unattributed: int = 0,
+    unattributed: int | None = None,
 ) -> "pd.DataFrame":
     """Every column, unrounded and without a total row, so that "flops" sums to the count."""
     grouping = Grouping(records, by, extra, unattributed)
@@ -68,7 +68,7 @@ def report(
     convention: str,
     caveats: Iterable[str] = (),
     extra: Extra | None = None,
-    unattributed: int = 0,
+    unattributed: int | None = None,
     mode: str = "table",
     columns: Iterable[str] | None = None,
     unit: str | None = None,

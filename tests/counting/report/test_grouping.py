@@ -80,8 +80,9 @@ def test_measured_and_extra_columns_and_the_unattributed_rest():
     assert pick(table, "op", "flops", "measured", "ratio", "calibrated") == [
         ("exp", 20, 90, 4.5, None),
         ("add", 20, 30, 1.5, 28.5),
-        ("(unattributed)", 0, 7, None, 0),
+        ("outside NumPy", 0, 7, None, 0),
     ]
+    assert pick(rows([], "line", unattributed=0), "file", "measured") == [("outside NumPy", 0)]
     assert "measured" not in rows(PROGRAM)[0]
 
 
