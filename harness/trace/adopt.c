@@ -1,0 +1,160 @@
+#include "adopt.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <time.h>
+
+#include "arch.h"
+#include "procfs.h"
+
+/* The signal with which glibc makes setuid reach every thread. Programs can neither block it, wait for it nor
+   handle it, and debuggers let it pass. glibc's own uses are told from ours, and handed on. */
+enum { INVITATION_SIGNAL = 33, KERNEL_SA_RESTORER = 0x04000000 };
+
+enum invitation { NONE, SENT, DECLINED, OVERDUE };
+
+#define POLL_NS (2 * MILLISECOND)
+#define PATIENCE_NS (2000 * MILLISECOND)
+
+struct kernel_sigaction {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static struct kernel_sigaction libc_action;
+static _Atomic int answers;
+
+/* These count their timeout from the call. The kernel remembers what is left, but only until we return. */
+static bool has_relative_timeout(const struct system_call *call) {
+#ifdef SYS_poll
+    if (call->number == SYS_poll) return (int)call->arguments[2] > 0;
+#endif
+    if (call->number == SYS_clock_nanosleep) return !(call->arguments[1] & TIMER_ABSTIME);
+    if (call->number == SYS_futex) return (call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call->arguments[3];
+    return call->number == SYS_nanosleep;
+}
+
+/* A signal would make these return early, with part of the data moved. */
+static bool would_be_cut_short(const struct system_call *call) {
+    switch (call->number) {
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendfile:
+        return true;
+    case SYS_recvfrom:
+        return call->arguments[3] & MSG_WAITALL;
+    case SYS_recvmsg:
+        return call->arguments[2] & MSG_WAITALL;
+    default:
+        return false;
+    }
+}
+
+static void answer(struct context *context, enum invitation outcome) {
+    if (atomic_exchange(&context->invitation, outcome) == OVERDUE) incidents[TRACE_UNSEEN]++;
+    answers++;
+    SYSCALL(SYS_futex, &answers, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void accept_invitation(struct context *context, ucontext_t *frame) {
+    if (context->state != NATIVE) {
+        answer(context, NONE);
+        return;
+    }
+    if (context_holds(context, arch_frame_pc(frame))) { /* on the last instruction of the `leave` gate */
+        answer(context, DECLINED);
+        return;
+    }
+    struct sleep sleep = context->sleep;
+    bool interrupted = arch_frame_interrupted(frame, &sleep);
+    bool sleeps_on = interrupted && has_relative_timeout(&sleep.call);
+    if (interrupted && !sleeps_on) arch_frame_repeat_call(frame, &sleep);
+    context->target = arch_frame_pc(frame);
+    arch_set_frame_pc(frame, (uintptr_t)context->gates.arrive);
+    context->state = INSIDE;
+    answer(context, NONE);
+    if (sleeps_on) {
+        SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &frame->uc_sigmask, NULL, sizeof(uint64_t));
+        arch_frame_finish_call(frame, SYSCALL(SYS_restart_syscall));
+    }
+}
+
+static void on_signal(int number, siginfo_t *info, void *frame) {
+    if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &answers) {
+        struct context *context = context_of(current_thread());
+        if (context) accept_invitation(context, frame);
+    } else if (libc_action.flags & SA_SIGINFO) {
+        libc_action.handler(number, info, frame);
+    }
+}
+
+/* glibc installs its handler when it starts its first thread, which may be after we installed ours. */
+static bool install_handler(void) {
+    struct kernel_sigaction action;
+    if (SYSCALL(SYS_rt_sigaction, INVITATION_SIGNAL, NULL, &action, sizeof action.mask) < 0) return false;
+    if (action.handler == on_signal) return true;
+    libc_action = action;
+    action = (struct kernel_sigaction){
+        .handler = on_signal,
+        .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | (arch_signal_restorer ? KERNEL_SA_RESTORER : 0),
+        .restorer = arch_signal_restorer,
+        .mask = UINT64_MAX,
+    };
+    return SYSCALL(SYS_rt_sigaction, INVITATION_SIGNAL, &action, NULL, sizeof action.mask) == 0;
+}
+
+static bool invite(struct context *context) {
+    if (procfs_read_sleep(context->thread, &context->sleep) && would_be_cut_short(&context->sleep.call)) return false;
+    siginfo_t info = {.si_signo = INVITATION_SIGNAL, .si_code = SI_QUEUE};
+    info.si_value.sival_ptr = &answers;
+    context->invitation = SENT;
+    if (SYSCALL(SYS_rt_tgsigqueueinfo, current_process(), context->thread, INVITATION_SIGNAL, &info) == 0) return true;
+    context->invitation = NONE;
+    return false;
+}
+
+/* A signal wakes any thread that can take it, so one that sleeps on has it blocked. */
+static bool cannot_answer(const struct context *context) {
+    struct sleep sleep;
+    return !thread_exists(context->thread) || procfs_read_sleep(context->thread, &sleep);
+}
+
+static void await_answer(struct context *context, int64_t deadline) {
+    for (int silences = 0;;) {
+        int seen = answers, expected = SENT;
+        if (context->invitation == DECLINED) {
+            SYSCALL(SYS_sched_yield);
+            context->invitation = NONE;
+            if (monotonic_ns() < deadline) invite(context);
+        }
+        if (context->invitation != SENT) return;
+        struct timespec timeout = {.tv_nsec = POLL_NS};
+        if (SYSCALL(SYS_futex, &answers, FUTEX_WAIT_PRIVATE, seen, &timeout) != -ETIMEDOUT) continue;
+        silences = cannot_answer(context) ? silences + 1 : 0;
+        if (silences >= 3 || monotonic_ns() > deadline)
+            atomic_compare_exchange_strong(&context->invitation, &expected, OVERDUE);
+    }
+}
+
+bool adopt_threads(const struct context *self) {
+    bool invited = false, adopted = false;
+    FOR_EACH_CONTEXT(context) {
+        context->is_awaited = context != self && context->state == NATIVE && context->invitation != OVERDUE &&
+                              (invited || install_handler()) && invite(context);
+        invited |= context->is_awaited;
+    }
+    if (!invited) return false;
+    int64_t deadline = monotonic_ns() + PATIENCE_NS;
+    FOR_EACH_CONTEXT(context) {
+        if (!context->is_awaited) continue;
+        await_answer(context, deadline);
+        adopted |= context->state != NATIVE || !thread_exists(context->thread);
+    }
+    return adopted;
+}

@@ -1,0 +1,10 @@
+/* Moving a thread that already exists into its cache, by a signal. */
+#ifndef TRACE_ADOPT_H
+#define TRACE_ADOPT_H
+
+#include "context.h"
+
+/* Invites every NATIVE thread but `self`, and waits for the answers. Returns whether any came inside. */
+bool adopt_threads(const struct context *self);
+
+#endif

@@ -1,0 +1,54 @@
+/* What Python sees of the counter. cffi reads this file too, so it includes nothing and has no guard. */
+
+#define TRACE_KINDS 512
+#define TRACE_CLASSES 11
+#define TRACE_SAMPLE_BYTES 16
+
+/* Events that make a count less than whole. */
+enum trace_incident {
+    TRACE_LOST,   /* a thread went back to native code while a block was open */
+    TRACE_UNSEEN, /* a thread that we could not adopt has run */
+    TRACE_CHILD,  /* a process was started */
+    TRACE_INCIDENTS
+};
+
+enum trace_status { TRACE_OK, TRACE_WRONG_THREAD, TRACE_FORKED, TRACE_NOT_OPEN };
+
+typedef struct {
+    uint32_t weights[TRACE_CLASSES];
+    uint32_t x87;
+} trace_rule;
+
+/* One measurement. The caller zeroes it and sets `rule`; the counts are valid after `trace_stop`. */
+typedef struct trace_block {
+    trace_rule rule;
+    uint32_t kinds; /* how many entries of `lanes` and `own_lanes` are in use */
+    uint64_t lanes[TRACE_KINDS];
+    uint64_t own_lanes[TRACE_KINDS]; /* the part that ran on the thread that opened the block */
+    uint64_t incidents[TRACE_INCIDENTS];
+    int overlapped; /* another thread, not started from this block, had a block open too */
+    int paused;     /* the whole block lay inside one pause of the meter */
+
+    struct trace_block *outer;
+    struct context *owner;
+    uint64_t births, pauses;
+    int process, thread;
+} trace_block;
+
+/* One kind of instruction. `operation` and `precision` index the tables in reading.py. */
+typedef struct {
+    int operation, precision, width, masked;
+    uint8_t sample[TRACE_SAMPLE_BYTES]; /* the first instruction met of this kind */
+} trace_kind;
+
+/* NULL if this process can be traced, else the reason. */
+const char *trace_obstacle(void);
+/* Returns 0, or an errno value if there is no memory for a code cache. */
+int trace_start(trace_block *block);
+enum trace_status trace_stop(trace_block *block);
+void trace_describe(uint32_t index, trace_kind *kind);
+uintptr_t trace_meter(void);
+/* Whether the calling thread is running from its code cache. */
+int trace_inside(void);
+/* How many times a cache has been emptied because it was full. */
+uint64_t trace_overflows(void);

@@ -1,0 +1,132 @@
+/* Opening and closing measurements. While any is open, every thread runs from its cache;
+   a measurement is the difference between two totals. */
+#include <pthread.h>
+
+#include "adopt.h"
+#include "arch.h"
+#include "census.h"
+#include "images.h"
+#include "kinds.h"
+#include "metering.h"
+#include "procfs.h"
+
+enum { ADOPTION_ROUNDS = 16 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static trace_block *blocks; /* the open ones, latest first */
+
+/* The child of a fork runs natively, and starts afresh. */
+static void after_fork(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    blocks = NULL;
+    open_blocks = 0;
+    census_clear();
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, after_fork); }
+
+const char *trace_obstacle(void) {
+    if (procfs_thread_count() < 1) return "/proc is not mounted, so the threads of this process cannot be found";
+    return arch_obstacle();
+}
+
+int trace_inside(void) { return context_here() != NULL; }
+
+static struct context *own_context(int thread, int *error) {
+    struct context *self = context_of(thread);
+    if (!self && (self = context_claim(error))) {
+        self->thread = thread;
+        self->state = NATIVE;
+    }
+    return self;
+}
+
+/* From here on the caller runs from its cache. */
+static void enter(struct context *self) {
+    self->state = INSIDE; /* first, so that a late invitation does not bring us in twice */
+    if (context_here()) return;
+    if (blocks) incidents[TRACE_LOST]++;
+    self->calls += self->calls & 1;
+    context_summon(self);
+    self->gates.enter();
+}
+
+/* A thread may start others before it is adopted, so go on until a round brings in nobody. */
+static void gather_threads(struct context *self) {
+    census_take(self);
+    for (int round = 0; round < ADOPTION_ROUNDS && adopt_threads(self); round++) {
+        images_refresh();
+        census_take(self);
+    }
+}
+
+static void note_overlaps(trace_block *block) {
+    for (trace_block *other = blocks; other; other = other->outer) {
+        if (other->thread == block->thread) continue;
+        block->overlapped = true;
+        if (block->owner->creator != other->owner || block->owner->birth <= other->births) other->overlapped = true;
+    }
+}
+
+/* Replaces each of the block's counts by the present total less that count: twice gives the difference. */
+static void take_totals(trace_block *block) {
+    uint64_t lanes[TRACE_KINDS];
+    uint32_t kinds = block->kinds = kinds_count();
+    tally_read(&block->owner->tally, lanes, kinds);
+    for (uint32_t kind = 0; kind < kinds; kind++) block->own_lanes[kind] = lanes[kind] - block->own_lanes[kind];
+    census_total(lanes, kinds);
+    for (uint32_t kind = 0; kind < kinds; kind++) block->lanes[kind] = lanes[kind] - block->lanes[kind];
+    for (int incident = 0; incident < TRACE_INCIDENTS; incident++)
+        block->incidents[incident] = incidents[incident] - block->incidents[incident];
+}
+
+int trace_start(trace_block *block) {
+    int error = 0;
+    block->process = current_process();
+    block->thread = current_thread();
+    pthread_mutex_lock(&lock);
+    struct context *self = block->owner = own_context(block->thread, &error);
+    if (self) {
+        images_refresh();
+        open_blocks++;
+        gather_threads(self);
+        if (!blocks) metering_reset();
+        block->births = births;
+        block->pauses = self->tally.pauses;
+        note_overlaps(block);
+        enter(self);
+        block->outer = blocks;
+        blocks = block;
+        metering_follow(blocks);
+        take_totals(block);
+    }
+    pthread_mutex_unlock(&lock);
+    return error;
+}
+
+static enum trace_status close_block(trace_block *block) {
+    trace_block **link = &blocks;
+    while (*link && *link != block) link = &(*link)->outer;
+    if (!*link) return TRACE_NOT_OPEN;
+
+    bool is_owner = block->thread == current_thread();
+    if (is_owner) {
+        struct context *self = block->owner;
+        enter(self); /* notices if we have been lost, and recovers for the blocks that stay open */
+        census_take(self);
+        take_totals(block);
+        block->paused = block->pauses & 1 && block->pauses == self->tally.pauses;
+    }
+    *link = block->outer;
+    metering_follow(blocks);
+    if (--open_blocks == 0) contexts_summon();
+    return is_owner ? TRACE_OK : TRACE_WRONG_THREAD;
+}
+
+enum trace_status trace_stop(trace_block *block) {
+    if (block->process != current_process()) return TRACE_FORKED;
+    pthread_mutex_lock(&lock);
+    enum trace_status status = close_block(block);
+    pthread_mutex_unlock(&lock);
+    return status;
+}

@@ -1,0 +1,101 @@
+#include "cache.h"
+
+#include "arch.h"
+#include "images.h"
+
+static _Atomic uint64_t overflows;
+
+uint64_t trace_overflows(void) { return overflows; }
+
+void cache_empty(struct context *context) {
+    struct cache *cache = &context->cache;
+    for (uint32_t index = 1; index < cache->block_count; index++) {
+        uint32_t slot = ARCH_LANDING_SLOT(cache->blocks[index].pc);
+        cache->landings[slot] = cache->buckets[slot] = 0;
+    }
+    cache->generation = images_generation;
+    cache->hot = cache->first_block;
+    cache->cold = cache->code + HOT_BYTES;
+    cache->block_count = 1; /* index 0 ends a bucket */
+    cache->exit_count = 0;
+}
+
+/* Makes room for one more block. Counts live outside the cache, so emptying it loses nothing. */
+static bool emptied_for_room(struct context *context) {
+    const struct cache *cache = &context->cache;
+    if (cache->block_count < MAX_BLOCKS && cache->exit_count + BLOCK_EXITS <= MAX_EXITS &&
+        cache->hot + 2 * BLOCK_BYTES <= cache->code + HOT_BYTES &&
+        cache->cold + BLOCK_BYTES <= cache->code + HOT_BYTES + COLD_BYTES)
+        return false;
+    overflows++;
+    cache_empty(context);
+    return true;
+}
+
+static struct block *known_block(struct cache *cache, uintptr_t pc) {
+    for (uint32_t index = cache->buckets[ARCH_LANDING_SLOT(pc)]; index; index = cache->blocks[index].next)
+        if (cache->blocks[index].pc == pc) return &cache->blocks[index];
+    return NULL;
+}
+
+static void translate(struct context *context, const struct block *block) {
+    struct cache *cache = &context->cache;
+    uint8_t *hot = cache->hot, *cold = cache->cold;
+    arch_translate(context, block->pc, block->redirect != 0);
+    arch_sync_code(hot, cache->hot);
+    arch_sync_code(cold, cache->cold);
+    if (block->redirect) arch_link(cache->code + block->redirect, hot);
+}
+
+/* Its code starts exactly at `hot`, so that what was emitted last can fall into it. */
+static struct block *new_block(struct context *context, uintptr_t pc) {
+    struct cache *cache = &context->cache;
+    uint32_t *bucket = &cache->buckets[ARCH_LANDING_SLOT(pc)];
+    struct block *block = &cache->blocks[cache->block_count];
+    *block = (struct block){.pc = pc, .code = (uint32_t)(cache->hot - cache->code), .next = *bucket};
+    if (!images_trust(pc)) block->redirect = (uint32_t)(arch_emit_jump(context, cache->hot) - cache->code);
+    translate(context, block);
+    *bucket = cache->block_count++;
+    return block;
+}
+
+uint8_t *cache_find(struct context *context, uintptr_t pc) {
+    emptied_for_room(context);
+    struct block *block = known_block(&context->cache, pc);
+    return context->cache.code + (block ? block : new_block(context, pc))->code;
+}
+
+uint8_t *cache_land(struct context *context, uintptr_t pc) {
+    struct cache *cache = &context->cache;
+    emptied_for_room(context);
+    struct block *block = known_block(cache, pc);
+    if (!block || !block->has_landing) {
+        uint32_t *slot = &cache->landings[ARCH_LANDING_SLOT(pc)];
+        uint8_t *landing = cache->hot;
+        arch_emit_landing(context, pc, cache->code + *slot);
+        if (block) arch_emit_jump(context, cache->code + block->code);
+        arch_sync_code(landing, cache->hot);
+        if (!block) block = new_block(context, pc);
+        block->has_landing = true;
+        *slot = (uint32_t)(landing - cache->code);
+    }
+    return cache->code + block->code;
+}
+
+uint8_t *cache_link(struct context *context, struct exit *exit) {
+    struct cache *cache = &context->cache;
+    uintptr_t pc = exit->target;
+    if (emptied_for_room(context)) return cache_find(context, pc);
+    struct block *block = known_block(cache, pc);
+    if (!block && arch_drop_jump(context, exit)) return cache->code + new_block(context, pc)->code;
+    uint8_t *code = cache->code + (block ? block : new_block(context, pc))->code;
+    arch_link(exit->site, code);
+    return code;
+}
+
+uint8_t *cache_renew(struct context *context, uintptr_t pc) {
+    emptied_for_room(context);
+    struct block *block = known_block(&context->cache, pc);
+    if (block) translate(context, block);
+    return cache_find(context, pc);
+}

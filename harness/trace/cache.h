@@ -1,0 +1,61 @@
+/* One thread's copies of the program's code, and the links between them. */
+#ifndef TRACE_CACHE_H
+#define TRACE_CACHE_H
+
+#include "base.h"
+
+enum {
+    MAX_BLOCKS = 1 << 17,
+    MAX_EXITS = 1 << 18,
+    HOT_BYTES = 11 << 20,
+    COLD_BYTES = 5 << 20,
+    LANDING_SLOTS = 1 << 16,
+    /* What one call of arch_translate may use, at most. */
+    BLOCK_BYTES = 32 << 10,
+    BLOCK_EXITS = 64,
+    CODE_ALIGNMENT = 64 << 10, /* the largest page size */
+};
+
+/* The copy of a run of instructions that is entered only at its top. */
+struct block {
+    uintptr_t pc;
+    uint32_t code;     /* offset in the cache's code */
+    uint32_t next;     /* in its hash bucket */
+    uint32_t redirect; /* untrusted code: offset of the jump at `code`, which leads to the latest copy */
+    bool has_landing;
+};
+
+/* A direct branch out of a block. Until it is linked it leads to a stub that calls the dispatcher. */
+struct exit {
+    uintptr_t target;
+    uint8_t *site; /* for arch_link */
+};
+
+struct cache {
+    uint8_t *code; /* the gates, then hot code; after HOT_BYTES, cold code */
+    uint8_t *first_block, *hot, *cold;
+    uint32_t block_count, exit_count;
+    uint64_t generation; /* of the images, when the cache was last emptied */
+    /* Indirect branches look here, by ARCH_LANDING_SLOT, for the offset of a chain of landings.
+       Offset 0 is the gate that calls the dispatcher, and ends every chain. */
+    uint32_t landings[LANDING_SLOTS];
+    uint32_t buckets[LANDING_SLOTS];
+    struct block blocks[MAX_BLOCKS];
+    struct exit exits[MAX_EXITS];
+};
+
+void cache_empty(struct context *context);
+/* Each returns the code to run next, translating it if need be. */
+uint8_t *cache_find(struct context *context, uintptr_t pc);
+uint8_t *cache_land(struct context *context, uintptr_t pc);
+uint8_t *cache_link(struct context *context, struct exit *exit);
+uint8_t *cache_renew(struct context *context, uintptr_t pc);
+
+static inline struct exit *cache_add_exit(struct cache *cache, uintptr_t target) {
+    struct exit *exit = &cache->exits[cache->exit_count++];
+    exit->target = target;
+    exit->site = NULL;
+    return exit;
+}
+
+#endif

@@ -1,0 +1,97 @@
+#include "context.h"
+
+#include <sys/mman.h>
+
+#include "arch.h"
+
+struct context *_Atomic contexts;
+_Atomic unsigned open_blocks;
+_Atomic uint64_t births;
+_Atomic uint64_t incidents[TRACE_INCIDENTS];
+
+static uint32_t no_landings[LANDING_SLOTS];
+
+static struct context *no_context(void) {
+    __asm__ volatile("nop"); /* so that no compiler or linker merges this with a function like it */
+    return NULL;
+}
+
+struct context *(*const volatile context_here)(void) = no_context;
+
+static struct context *create(int *error) {
+    /* Data and code share a mapping, to be in reach of each other, but never a page. */
+    size_t data_bytes = (sizeof(struct context) + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
+    size_t code_bytes = HOT_BYTES + COLD_BYTES, bytes = data_bytes + code_bytes;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    long base = SYSCALL(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+    long result = base;
+    if (!syscall_failed(base)) {
+        result = SYSCALL(SYS_mprotect, base + data_bytes, code_bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
+        if (syscall_failed(result)) SYSCALL(SYS_munmap, base, bytes);
+    }
+    if (syscall_failed(result)) {
+        *error = (int)-result;
+        return NULL;
+    }
+    SYSCALL(SYS_madvise, base, bytes, MADV_NOHUGEPAGE); /* most threads touch very little of it */
+
+    struct context *context = (struct context *)base;
+    struct cache *cache = &context->cache;
+    context->state = CLAIMED;
+    cache->hot = cache->code = (uint8_t *)base + data_bytes;
+    arch_emit_gates(context);
+    arch_sync_code(cache->code, cache->hot);
+    cache->first_block = cache->hot;
+    cache_empty(context);
+    context->next = contexts;
+    while (!atomic_compare_exchange_weak(&contexts, &context->next, context)) {}
+    return context;
+}
+
+bool context_is_vacated(const struct context *context) {
+    /* After this long, a thread with that number is another one. */
+    return !thread_exists(context->thread) || monotonic_ns() - context->exit_ns > 10000 * MILLISECOND;
+}
+
+bool context_try_claim(struct context *context) {
+    int state = context->state;
+    if (context->midwife || !(state == FREE || (state == EXITED && context_is_vacated(context)))) return false;
+    int thread = context->thread;
+    if (!atomic_compare_exchange_strong(&context->state, &state, CLAIMED)) return false;
+    if (state == FREE || (context->thread == thread && !context->midwife && context_is_vacated(context))) return true;
+    context->state = EXITED; /* a whole thread came and went between the look and the claim */
+    return false;
+}
+
+struct context *context_claim(int *error) {
+    struct context *context = contexts;
+    while (context && !context_try_claim(context)) context = context->next;
+    if (!context && !(context = create(error))) return NULL;
+    context->thread = 0;
+    context->is_retired = false;
+    context->creator = context->offspring = NULL;
+    context->calls += context->calls & 1;
+    context->invitation = 0;
+    context->cpu_ns = 0;
+    context->meter.is_reader = context->meter.has_rule = false;
+    tally_resume(&context->tally);
+    context_summon(context);
+    return context;
+}
+
+struct context *context_of(int thread) {
+    FOR_EACH_CONTEXT(context)
+        if (context->thread == thread && context->state != FREE) return context;
+    return NULL;
+}
+
+bool context_holds(const struct context *context, uintptr_t pc) {
+    return pc - (uintptr_t)context->cache.code < HOT_BYTES + COLD_BYTES;
+}
+
+void context_summon(struct context *context) { context->landings = no_landings; }
+
+void contexts_summon(void) {
+    FOR_EACH_CONTEXT(context)
+        if (context->landings != no_landings) context_summon(context);
+}

@@ -1,0 +1,104 @@
+/* Everything that the counter keeps for one thread. Contexts are never unmapped: a new thread takes over,
+   cache and all, from one that has gone. */
+#ifndef TRACE_CONTEXT_H
+#define TRACE_CONTEXT_H
+
+#include "cache.h"
+#include "machine.h"
+#include "tally.h"
+
+enum state {
+    FREE,
+    CLAIMED, /* being set up or retired, or waiting for its thread to be born */
+    NATIVE,
+    INSIDE, /* the thread runs from the cache, or is in a system call made there */
+    LEAVING,
+    EXITED,
+};
+
+struct system_call {
+    long number, arguments[6];
+};
+
+/* Where a thread slept just before we signalled it. */
+struct sleep {
+    struct system_call call;
+    uintptr_t sp, pc; /* pc is 0 if it was running */
+};
+
+/* Entry points that arch_emit_gates puts at the start of the cache. All but `enter` are jumped to with
+   the program's own registers. */
+struct gates {
+    uint8_t *arrive;  /* calls the dispatcher with ARRIVED */
+    uint8_t *syscall; /* makes the system call, then goes on as `returned` */
+    uint8_t *returned; /* calls the dispatcher with RETURNED */
+    uint8_t *clone;   /* makes the system call, then jumps to `after_clone.parent` or `after_clone.child` */
+    uint8_t *leave;   /* sets `state` to NATIVE, then jumps to `target` */
+    void (*enter)(void); /* returns into the cache */
+};
+
+struct context {
+    struct machine machine; /* first, so that copied code can reach it with short offsets */
+    /* The cache's landings, or a table of zeros that brings the thread to the dispatcher. */
+    const uint32_t *_Atomic landings;
+    uintptr_t target;
+    struct {
+        uintptr_t parent, child;
+    } after_clone;
+    _Atomic int state;
+    _Atomic int thread;
+    struct gates gates;
+    struct context *next;
+
+    /* System calls (syscalls.c). */
+    struct system_call call;
+    _Atomic uint64_t calls; /* odd while in one */
+    struct context *offspring;      /* for the thread that the current call creates */
+    struct context *_Atomic midwife; /* the parent, while it may still be in our clone gate */
+    const struct context *creator;
+    uint64_t birth; /* the value of `births` that it made */
+    int64_t exit_ns;
+
+    /* Adoption (adopt.c, census.c). */
+    struct sleep sleep;
+    _Atomic int invitation;
+    bool is_awaited;
+    _Atomic bool is_retired; /* its tally has been handed over, and is empty */
+    int64_t cpu_ns;
+
+    /* The meter (meter.c). */
+    struct {
+        _Atomic bool is_reader, has_rule, busy;
+        trace_rule rule;
+        uint64_t calls;
+        uint64_t given[TRACE_KINDS], received[TRACE_KINDS];
+    } meter;
+
+    struct tally tally;
+    struct cache cache;
+};
+
+extern struct context *_Atomic contexts;
+extern _Atomic unsigned open_blocks;
+extern _Atomic uint64_t births; /* of threads, seen from a cache */
+extern _Atomic uint64_t incidents[TRACE_INCIDENTS];
+
+#define FOR_EACH_CONTEXT(name) for (struct context *name = contexts; name; name = name->next)
+
+/* The caller's context if it is running from a cache, else NULL. Its code says NULL; the translator
+   knows its address, and puts the real answer in the copy. */
+extern struct context *(*const volatile context_here)(void);
+
+/* Returns a CLAIMED context, or NULL with the errno value in `error`. */
+struct context *context_claim(int *error);
+/* Claims a context that is FREE or vacated. */
+bool context_try_claim(struct context *context);
+struct context *context_of(int thread);
+/* Whether an EXITED context's thread is off the processor for good. */
+bool context_is_vacated(const struct context *context);
+bool context_holds(const struct context *context, uintptr_t pc);
+/* Brings a thread to the dispatcher at its next indirect branch. */
+void context_summon(struct context *context);
+void contexts_summon(void);
+
+#endif

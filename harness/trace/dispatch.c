@@ -1,0 +1,43 @@
+/* Where copied code goes when it does not know how to go on. */
+#include "arch.h"
+#include "images.h"
+#include "syscalls.h"
+
+/* A block that opens meanwhile either finds us LEAVING, and waits to adopt us again, or is seen here. */
+static bool leaves(struct context *context, enum reason reason) {
+    if (open_blocks) return false;
+    if (!arch_may_leave(context, reason)) {
+        context_summon(context);
+        return false;
+    }
+    context->state = LEAVING;
+    if (!open_blocks) return true;
+    context->state = INSIDE;
+    return false;
+}
+
+uint8_t *dispatch(struct context *context, enum reason reason) {
+    struct cache *cache = &context->cache;
+    if (reason == CALLING) return syscalls_before(context);
+    if (reason == RETURNED) syscalls_after(context);
+    if (reason == STUCK) {
+        incidents[TRACE_LOST]++;
+        context->state = LEAVING;
+        return context->gates.leave;
+    }
+
+    struct exit *exit = reason == UNLINKED ? &cache->exits[context->target] : NULL;
+    if (exit) context->target = exit->target;
+    /* Answer a summons before looking for its cause, so that a later one is not lost. */
+    if (context->landings != cache->landings) context->landings = cache->landings;
+    if (leaves(context, reason)) return context->gates.leave;
+    if (cache->generation != images_generation) {
+        cache_empty(context);
+        exit = NULL;
+    }
+
+    if (exit) return cache_link(context, exit);
+    if (reason == BRANCHED) return cache_land(context, context->target);
+    if (reason == STALE) return cache_renew(context, context->target);
+    return cache_find(context, context->target);
+}

@@ -1,0 +1,71 @@
+#include "kinds.h"
+
+_Static_assert(OP_UNCLASSED == TRACE_CLASSES, "api.h and kinds.h disagree");
+
+enum { PRECISION_SHIFT = 4, MASKED_SHIFT = 7, WIDTH_SHIFT = 8, IN_USE = 1 << 30, WIDTH_MASK = (1 << 22) - 1 };
+
+static _Atomic uint32_t keys[TRACE_KINDS], used;
+static uint8_t samples[TRACE_KINDS][TRACE_SAMPLE_BYTES];
+
+static uint32_t key_of(struct work work) {
+    return IN_USE | work.operation | work.precision << PRECISION_SHIFT | (uint32_t)work.masked << MASKED_SHIFT |
+           (work.width & WIDTH_MASK) << WIDTH_SHIFT;
+}
+
+static enum operation operation_of(uint32_t key) { return key & 15; }
+
+static uint32_t width_of(uint32_t key) { return key >> WIDTH_SHIFT & WIDTH_MASK; }
+
+static void raise_used(uint32_t count) {
+    uint32_t seen = used;
+    while (seen < count && !atomic_compare_exchange_weak(&used, &seen, count)) {}
+}
+
+static uint32_t index_of(struct work work, const uint8_t *instruction, size_t length) {
+    for (uint32_t index = 0;; index++) {
+        /* The last entry takes whatever finds no room, and reports it as unclassed. */
+        if (index == TRACE_KINDS - 1) work = (struct work){.operation = OP_UNCLASSED};
+        uint32_t key = key_of(work), found = keys[index];
+        if (!found && atomic_compare_exchange_strong(&keys[index], &found, key)) {
+            memcpy(samples[index], instruction, length);
+            found = key;
+        }
+        if (found == key) {
+            raise_used(index + 1);
+            return index;
+        }
+    }
+}
+
+void bill_add(struct bill *bill, struct work work, const uint8_t *instruction, size_t length) {
+    uint32_t kind = index_of(work, instruction, length);
+    unsigned item = 0;
+    while (item < bill->count && bill->items[item].kind != kind) item++;
+    if (item == bill->count) {
+        bill->items[item].kind = kind;
+        bill->items[item].lanes = 0;
+        bill->count++;
+    }
+    bill->items[item].lanes += work.lanes;
+}
+
+uint32_t kinds_count(void) { return used; }
+
+uint64_t kinds_flops(const uint64_t *lanes, uint32_t count, const trace_rule *rule) {
+    uint64_t flops = 0;
+    for (uint32_t index = 0; index < count; index++) {
+        uint32_t key = atomic_load_explicit(&keys[index], memory_order_relaxed);
+        if (operation_of(key) != OP_UNCLASSED && (rule->x87 || width_of(key) != WIDTH_X87))
+            flops += lanes[index] * rule->weights[operation_of(key)];
+    }
+    return flops;
+}
+
+void trace_describe(uint32_t index, trace_kind *kind) {
+    uint32_t key = keys[index];
+    kind->operation = operation_of(key);
+    kind->precision = key >> PRECISION_SHIFT & 7;
+    kind->masked = key >> MASKED_SHIFT & 1;
+    kind->width = (int)width_of(key);
+    memcpy(kind->sample, samples[index], TRACE_SAMPLE_BYTES);
+}

@@ -1,0 +1,71 @@
+#include "metering.h"
+
+#include "kinds.h"
+#include "meter.h"
+
+static trace_rule latest_rule; /* for threads with no block of their own */
+
+void metering_follow(const trace_block *blocks) {
+    if (blocks) latest_rule = blocks->rule;
+    FOR_EACH_CONTEXT(context) {
+        const trace_block *block = blocks;
+        while (block && block->owner != context) block = block->outer;
+        if (block) context->meter.rule = block->rule;
+        if (context->meter.has_rule != (block != NULL)) context->meter.has_rule = block != NULL;
+    }
+}
+
+/* Hands what `worker` has done since it was last asked to `received`, or to nobody. */
+static void collect(struct context *worker, uint64_t *received, uint32_t kinds) {
+    uint64_t calls = worker->calls, lanes[TRACE_KINDS];
+    if (calls & 1 && calls == worker->meter.calls) return; /* still asleep in the same system call */
+    if (atomic_exchange(&worker->meter.busy, true)) return; /* another reader is taking it */
+    tally_read(&worker->tally, lanes, kinds);
+    for (uint32_t kind = 0; kind < kinds; kind++) {
+        if (received) received[kind] += lanes[kind] - worker->meter.given[kind];
+        worker->meter.given[kind] = lanes[kind];
+    }
+    worker->meter.calls = calls;
+    worker->meter.busy = false;
+}
+
+void metering_reset(void) {
+    FOR_EACH_CONTEXT(context) {
+        if (context->state == FREE) continue;
+        context->meter.is_reader = context->meter.busy = false;
+        collect(context, NULL, kinds_count());
+    }
+}
+
+void metering_forget(struct context *context) {
+    memset(context->meter.given, 0, kinds_count() * sizeof(uint64_t));
+}
+
+static uint64_t read_total(void) {
+    struct context *self = context_here();
+    if (!self) return 0;
+    uint32_t kinds = kinds_count();
+    uint64_t lanes[TRACE_KINDS];
+    if (!self->meter.is_reader) self->meter.is_reader = true;
+    FOR_EACH_CONTEXT(other)
+        if (!other->meter.is_reader && other->state > CLAIMED) collect(other, self->meter.received, kinds);
+    tally_read(&self->tally, lanes, kinds);
+    for (uint32_t kind = 0; kind < kinds; kind++) lanes[kind] += self->meter.received[kind];
+    return kinds_flops(lanes, kinds, self->meter.has_rule ? &self->meter.rule : &latest_rule);
+}
+
+static int pause_thread(void) {
+    struct context *self = context_here();
+    return self && tally_pause(&self->tally);
+}
+
+static void resume_thread(void) {
+    struct context *self = context_here();
+    if (!self) self = context_of(current_thread()); /* the last block closed during the pause */
+    if (self) tally_resume(&self->tally);
+}
+
+uintptr_t trace_meter(void) {
+    static const flopcal_meter meter = {read_total, pause_thread, resume_thread};
+    return (uintptr_t)&meter;
+}

@@ -1,0 +1,201 @@
+#include "emit.h"
+
+enum { REX = 0x40, REX_W = 0x48, TWO_BYTE = 0x0F };
+enum mode { MODE_MEMORY = 0, MODE_OFFSET32 = 2, MODE_REGISTER = 3 };
+enum { BASE_SIB = 4, BASE_RIP = 5, NO_INDEX = 4 };
+enum opcode {
+    CMP_MEMORY_REG = 0x39, ADD_AL = 0x04, POP = 0x58, GROUP_IMM8 = 0x80, GROUP_IMM32 = 0x81, STORE = 0x89, LOAD = 0x8B,
+    LEA = 0x8D, PUSHF = 0x9C, POPF = 0x9D, SAHF = 0x9E, LAHF = 0x9F, LOAD_CONSTANT = 0xB8, STORE_CONSTANT = 0xC7,
+    JRCXZ = 0xE3, JMP = 0xE9, CLD = 0xFC, GROUP_FF = 0xFF,
+    /* After TWO_BYTE. */
+    SYSCALL_OPCODE = 0x05, JCC = 0x80, SETO = 0x90, MOVZX16 = 0xB7,
+};
+enum extension { EXT_ADD = 0, EXT_CALL = 2, EXT_JMP = 4, EXT_PUSH = 6, EXT_CMP = 7 };
+
+void emit_byte(cursor at, unsigned byte) { *(*at)++ = (uint8_t)byte; }
+
+void emit_bytes(cursor at, const uint8_t *bytes, size_t count) {
+    memcpy(*at, bytes, count);
+    *at += count;
+}
+
+void emit_padding(cursor at, size_t count) {
+    static const uint8_t nops[8][8] = {
+        {0x90}, {0x66, 0x90}, {0x0F, 0x1F, 0x00}, {0x0F, 0x1F, 0x40}, {0x0F, 0x1F, 0x44}, {0x66, 0x0F, 0x1F, 0x44},
+        {0x0F, 0x1F, 0x80}, {0x0F, 0x1F, 0x84},
+    };
+    for (size_t size; count; count -= size) {
+        size = count < COUNT_OF(nops) ? count : COUNT_OF(nops);
+        emit_bytes(at, nops[size - 1], size);
+    }
+}
+
+static void emit_int32(cursor at, int32_t value) {
+    *(unaligned_int32 *)*at = value;
+    *at += sizeof value;
+}
+
+static void emit_rex(cursor at, unsigned rex, unsigned reg, unsigned index, unsigned base) {
+    rex |= (reg >> 3) << 2 | (index >> 3) << 1 | base >> 3;
+    if (rex != REX) emit_byte(at, rex);
+}
+
+/* A SIB byte has the same layout, with scale and index for mode and reg. */
+static void emit_modrm(cursor at, unsigned mode, unsigned reg, unsigned base) {
+    emit_byte(at, mode << 6 | (reg & 7) << 3 | (base & 7));
+}
+
+static void with_slot(cursor at, unsigned rex, enum opcode opcode, unsigned reg, const volatile void *slot,
+                      size_t immediate_bytes) {
+    emit_rex(at, rex, reg, 0, 0);
+    emit_byte(at, opcode);
+    emit_modrm(at, MODE_MEMORY, reg, BASE_RIP);
+    emit_int32(at, (int32_t)((uintptr_t)slot - (uintptr_t)(*at + SITE_BYTES + immediate_bytes)));
+}
+
+static void with_offset(cursor at, unsigned rex, enum opcode opcode, unsigned reg, enum reg base, int32_t offset) {
+    emit_rex(at, rex, reg, 0, base);
+    emit_byte(at, opcode);
+    emit_modrm(at, MODE_OFFSET32, reg, base);
+    if ((base & 7) == BASE_SIB) emit_modrm(at, 0, NO_INDEX, base);
+    emit_int32(at, offset);
+}
+
+/* `base` is neither rbp nor r13. */
+static void with_index(cursor at, unsigned rex, enum opcode opcode, enum reg reg, enum reg base, enum reg index,
+                       unsigned shift) {
+    emit_rex(at, rex, reg, index, base);
+    emit_byte(at, opcode);
+    emit_modrm(at, MODE_MEMORY, reg, BASE_SIB);
+    emit_modrm(at, shift, index, base);
+}
+
+static void with_register(cursor at, unsigned rex, enum opcode opcode, unsigned reg, enum reg other) {
+    emit_rex(at, rex, reg, 0, other);
+    emit_byte(at, opcode);
+    emit_modrm(at, MODE_REGISTER, reg, other);
+}
+
+void emit_store(cursor at, const volatile void *slot, enum reg from) { with_slot(at, REX_W, STORE, from, slot, 0); }
+
+void emit_store_int32(cursor at, const volatile void *slot, int32_t value) {
+    with_slot(at, REX, STORE_CONSTANT, 0, slot, sizeof value);
+    emit_int32(at, value);
+}
+
+void emit_store_int64(cursor at, const volatile void *slot, int32_t value) {
+    with_slot(at, REX_W, STORE_CONSTANT, 0, slot, sizeof value);
+    emit_int32(at, value);
+}
+
+void emit_load(cursor at, enum reg to, const volatile void *slot) { with_slot(at, REX_W, LOAD, to, slot, 0); }
+
+void emit_load_address(cursor at, enum reg to, const volatile void *slot) { with_slot(at, REX_W, LEA, to, slot, 0); }
+
+void emit_load_constant(cursor at, enum reg to, uint64_t value) {
+    bool wide = value >> 32;
+    emit_rex(at, wide ? REX_W : REX, 0, 0, to);
+    emit_byte(at, LOAD_CONSTANT | (to & 7));
+    emit_int32(at, (int32_t)value);
+    if (wide) emit_int32(at, (int32_t)(value >> 32));
+}
+
+void emit_load_through(cursor at, enum reg to, enum reg address) { with_offset(at, REX_W, LOAD, to, address, 0); }
+
+void emit_load_table_entry(cursor at, enum reg to, enum reg table, enum reg index) {
+    with_index(at, REX, LOAD, to, table, index, 2);
+}
+
+void emit_move(cursor at, enum reg to, enum reg from) { with_register(at, REX_W, LOAD, to, from); }
+
+void emit_move_low16(cursor at, enum reg to, enum reg from) {
+    emit_rex(at, REX, to, 0, from);
+    emit_byte(at, TWO_BYTE);
+    emit_byte(at, MOVZX16);
+    emit_modrm(at, MODE_REGISTER, to, from);
+}
+
+void emit_offset(cursor at, enum reg reg, int32_t offset) { with_offset(at, REX_W, LEA, reg, reg, offset); }
+
+void emit_sum(cursor at, enum reg to, enum reg other) { with_index(at, REX_W, LEA, to, to, other, 0); }
+
+void emit_push_slot(cursor at, const void *slot) { with_slot(at, REX, GROUP_FF, EXT_PUSH, slot, 0); }
+
+void emit_pop(cursor at, enum reg to) {
+    emit_rex(at, REX, 0, 0, to);
+    emit_byte(at, POP | (to & 7));
+}
+
+void emit_push_flags(cursor at) { emit_byte(at, PUSHF); }
+
+void emit_pop_flags(cursor at) { emit_byte(at, POPF); }
+
+void emit_flags_to_rax(cursor at) {
+    emit_byte(at, LAHF);
+    emit_byte(at, TWO_BYTE);
+    with_register(at, REX, SETO, 0, RAX);
+}
+
+void emit_flags_from_rax(cursor at) {
+    emit_byte(at, ADD_AL); /* overflows just if seto stored 1 */
+    emit_byte(at, INT8_MAX);
+    emit_byte(at, SAHF);
+}
+
+void emit_syscall(cursor at) {
+    emit_byte(at, TWO_BYTE);
+    emit_byte(at, SYSCALL_OPCODE);
+}
+
+void emit_clear_direction(cursor at) { emit_byte(at, CLD); }
+
+void emit_add_to_slot(cursor at, const volatile void *slot, int32_t value) {
+    with_slot(at, REX_W, GROUP_IMM32, EXT_ADD, slot, sizeof value);
+    emit_int32(at, value);
+}
+
+void emit_compare_memory(cursor at, enum reg address, int32_t offset, enum reg with) {
+    with_offset(at, REX_W, CMP_MEMORY_REG, with, address, offset);
+}
+
+void emit_compare_memory_byte(cursor at, enum reg address, int32_t offset, uint8_t with) {
+    with_offset(at, REX, GROUP_IMM8, EXT_CMP, address, offset);
+    emit_byte(at, with);
+}
+
+void set_destination(uint8_t *site, const void *to) {
+    *(unaligned_int32 *)site = (int32_t)((const uint8_t *)to - (site + SITE_BYTES));
+}
+
+uint8_t *destination_of(uint8_t *site) { return site + SITE_BYTES + *(unaligned_int32 *)site; }
+
+static uint8_t *emit_site(cursor at, const void *to) {
+    uint8_t *site = *at;
+    set_destination(site, to);
+    *at += SITE_BYTES;
+    return site;
+}
+
+uint8_t *emit_jump(cursor at, const void *to) {
+    emit_byte(at, JMP);
+    return emit_site(at, to);
+}
+
+uint8_t *emit_jump_if(cursor at, enum condition condition, const void *to) {
+    emit_byte(at, TWO_BYTE);
+    emit_byte(at, JCC | condition);
+    return emit_site(at, to);
+}
+
+void emit_jump_through(cursor at, const void *slot) { with_slot(at, REX, GROUP_FF, EXT_JMP, slot, 0); }
+
+void emit_jump_to_register(cursor at, enum reg to) { with_register(at, REX, GROUP_FF, EXT_JMP, to); }
+
+void emit_call_register(cursor at, enum reg to) { with_register(at, REX, GROUP_FF, EXT_CALL, to); }
+
+uint8_t *emit_skip_if_rcx_zero(cursor at) {
+    emit_byte(at, JRCXZ);
+    return (*at)++;
+}
+
+void end_skip(cursor at, uint8_t *skip) { *skip = (uint8_t)(*at - (skip + 1)); }

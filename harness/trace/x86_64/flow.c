@@ -1,0 +1,58 @@
+#include "flow.h"
+
+enum { XBEGIN_MODRM = 0xF8 };
+
+static enum flow primary_flow(const struct instruction *instruction) {
+    static const enum flow group_ff[8] = {[2] = CALL_INDIRECT, [3] = UNCOPYABLE, [4] = JUMP_INDIRECT, [5] = UNCOPYABLE};
+    switch (instruction->opcode) {
+    case 0x70 ... 0x7F: return JUMP_IF;
+    case 0xE0 ... 0xE3: return JUMP_ON_COUNT;
+    case 0xE9: case 0xEB: return JUMP;
+    case 0xE8: return CALL;
+    case 0xC2: case 0xC3: return RETURN;
+    case 0xC7: return modrm_of(instruction) == XBEGIN_MODRM ? TRANSACTION : ONWARD;
+    case 0xCA ... 0xCC: case 0xCF: return UNCOPYABLE;
+    case 0xCD: case 0xF1: case 0xF4: return TRAP;
+    case 0xFF: return group_ff[reg_field(instruction)];
+    default: return ONWARD;
+    }
+}
+
+static enum flow two_byte_flow(const struct instruction *instruction) {
+    switch (instruction->opcode) {
+    case 0x80 ... 0x8F: return JUMP_IF;
+    case 0x05: return SYSTEM_CALL;
+    case 0x07: case 0x34: case 0x35: return UNCOPYABLE; /* sysret, sysenter, sysexit */
+    case 0x0B: case 0xB9: case 0xFF: return TRAP;       /* ud2, ud1, ud0 */
+    default: return ONWARD;
+    }
+}
+
+enum flow flow_of(const struct instruction *instruction) {
+    if (instruction->encoding != LEGACY || instruction->map > MAP_0F) return ONWARD;
+    enum flow flow = instruction->map == MAP_PRIMARY ? primary_flow(instruction) : two_byte_flow(instruction);
+    /* Intel and AMD disagree on what 66 does to a branch, unless REX.W overrides it. */
+    bool is_branch = flow != ONWARD && flow != SYSTEM_CALL && flow != TRAP;
+    return is_branch && instruction->short_operand && !instruction->wide ? UNCOPYABLE : flow;
+}
+
+uintptr_t branch_target(const struct instruction *instruction, uintptr_t next) {
+    const uint8_t *end = instruction->bytes + instruction->length;
+    uint8_t opcode = instruction->opcode;
+    bool is_long = instruction->map == MAP_0F || opcode == 0xE8 || opcode == 0xE9 || opcode == 0xC7;
+    return next + (uintptr_t)(intptr_t)(is_long ? *(const unaligned_int32 *)(end - 4) : (int8_t)end[-1]);
+}
+
+bool overwrites_flags(const struct instruction *instruction) {
+    enum { ADC = 2, SBB = 3, TEST = 0, NEG = 3 };
+    uint8_t opcode = instruction->opcode;
+    if (instruction->map == MAP_0F) return opcode == 0x2E || opcode == 0x2F; /* ucomis, comis */
+    if (instruction->map != MAP_PRIMARY) return false;
+    switch (opcode) {
+    case 0x00 ... 0x3F: return opcode >> 3 != ADC && opcode >> 3 != SBB;
+    case 0x80 ... 0x83: return reg_field(instruction) != ADC && reg_field(instruction) != SBB;
+    case 0x84: case 0x85: case 0xA8: case 0xA9: return true; /* test */
+    case 0xF6: case 0xF7: return reg_field(instruction) == TEST || reg_field(instruction) == NEG;
+    default: return false;
+    }
+}

@@ -1,0 +1,28 @@
+/* What an instruction does to the flow of control, and to the flags. */
+#ifndef TRACE_FLOW_H
+#define TRACE_FLOW_H
+
+#include "decode.h"
+
+enum flow {
+    ONWARD,
+    JUMP,
+    JUMP_IF,
+    JUMP_ON_COUNT, /* loop and jrcxz, which have no long form */
+    JUMP_INDIRECT,
+    CALL,
+    CALL_INDIRECT,
+    RETURN,
+    SYSTEM_CALL,
+    TRANSACTION,
+    TRAP,       /* what follows it may not be code */
+    UNCOPYABLE, /* far and 16-bit branches, and breakpoints, which a debugger must find where it put them */
+};
+
+enum flow flow_of(const struct instruction *instruction);
+/* Of a direct branch that ends at `next`. */
+uintptr_t branch_target(const struct instruction *instruction, uintptr_t next);
+/* Whether it sets all six status flags and reads none, so that they are free just before it. */
+bool overwrites_flags(const struct instruction *instruction);
+
+#endif

@@ -1,0 +1,26 @@
+/* The x86-64 part of a context (see arch.h). */
+#ifndef TRACE_MACHINE_H
+#define TRACE_MACHINE_H
+
+#include "base.h"
+
+#define ARCH_LANDING_SLOT(pc) ((uint16_t)(pc))
+
+enum reg { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, REGISTERS };
+
+/* Signal handlers that interrupt the dispatcher run on its stack too. Untouched pages cost nothing. */
+enum { DISPATCHER_STACK_BYTES = 256 << 10 };
+
+struct machine {
+    _Alignas(16) uint8_t stack[DISPATCHER_STACK_BYTES];
+    /* Copied code borrows registers through these, never through the stack: the program owns the red zone. */
+    uint64_t spills[REGISTERS];
+    uint64_t registers[REGISTERS]; /* the program's, while the dispatcher runs */
+    uint8_t *resume;
+    uint64_t reason;
+    unsigned next_stripe;
+    uint8_t *dispatcher; /* the gate that all reasons share */
+    uint8_t *unlinked;
+};
+
+#endif

@@ -1,0 +1,197 @@
+/* Copies one block: the instructions up to the first branch, with code that counts them. */
+#include "classify.h"
+#include "flow.h"
+#include "gates.h"
+#include "relocate.h"
+
+enum { MAX_INSTRUCTIONS = 256, NOWHERE = -1 };
+
+struct plan {
+    uintptr_t pc, end;
+    const uint8_t *source; /* the bytes from `pc` to `end` */
+    int straight;          /* instructions before the one that ends the block */
+    int flags_free_at;     /* one of those before which the flags are dead */
+    enum flow flow;        /* of `last`; ONWARD if the block was cut short and has none */
+    struct instruction last;
+    struct bill bill;
+};
+
+static void make_plan(struct plan *plan, uintptr_t pc) {
+    plan->pc = plan->end = pc;
+    plan->source = (const uint8_t *)pc;
+    plan->flags_free_at = NOWHERE;
+    plan->bill.count = 0;
+    plan->flow = ONWARD;
+    for (plan->straight = 0; plan->straight < MAX_INSTRUCTIONS; plan->straight++) {
+        struct instruction *instruction = &plan->last;
+        struct work works[MAX_WORKS];
+        if (plan->bill.count + MAX_WORKS > BILL_ITEMS) return;
+        plan->flow = decode((const uint8_t *)plan->end, instruction) ? flow_of(instruction) : UNCOPYABLE;
+        if (plan->flow == UNCOPYABLE) return;
+        plan->end += instruction->length;
+        if (plan->flow != ONWARD) return;
+        for (unsigned count = classify(instruction, works); count--;)
+            bill_add(&plan->bill, works[count], instruction->bytes, instruction->length);
+        if (overwrites_flags(instruction)) plan->flags_free_at = plan->straight;
+    }
+}
+
+static void emit_counting(struct context *context, const struct bill *bill, bool flags_are_free) {
+    cursor at = &context->cache.hot;
+    uint64_t *spill = &context->machine.spills[R11];
+    unsigned stripe = context->machine.next_stripe++ % STRIPES;
+    if (!flags_are_free) emit_store(at, spill, R11);
+    for (unsigned item = 0; item < bill->count; item++) {
+        volatile uint64_t *counter = &context->tally.executed[bill->items[item].kind][stripe];
+        int32_t lanes = (int32_t)bill->items[item].lanes;
+        if (flags_are_free) {
+            emit_add_to_slot(at, counter, lanes);
+        } else {
+            emit_load(at, R11, counter);
+            emit_offset(at, R11, lanes);
+            emit_store(at, counter, R11);
+        }
+    }
+    if (!flags_are_free) emit_load(at, R11, spill);
+}
+
+static void emit_straight_part(struct context *context, const struct plan *plan) {
+    size_t offset = 0;
+    if (plan->bill.count && plan->flags_free_at == NOWHERE) emit_counting(context, &plan->bill, false);
+    for (int index = 0; index < plan->straight; index++) {
+        struct instruction instruction;
+        decode(plan->source + offset, &instruction);
+        if (plan->bill.count && index == plan->flags_free_at) emit_counting(context, &plan->bill, true);
+        emit_relocated(&context->cache.hot, &instruction, plan->pc + offset, context->machine.spills);
+        offset += instruction.length;
+    }
+}
+
+static void emit_end_check(struct context *context, cursor at) {
+    uint64_t *spills = context->machine.spills;
+    emit_flags_from_rax(at);
+    emit_load(at, RAX, &spills[RAX]);
+    emit_load(at, R10, &spills[R10]);
+    emit_load(at, R11, &spills[R11]);
+}
+
+/* Compares in rising order, so that shorter code in the same place differs before we read past its end. */
+static void emit_check(struct context *context, const struct plan *plan) {
+    cursor at = &context->cache.hot;
+    uint64_t *spills = context->machine.spills;
+    int32_t size = (int32_t)(plan->end - plan->pc) + (plan->flow == UNCOPYABLE), word = sizeof(uint64_t);
+    uint8_t *stale = context->cache.cold;
+    emit_end_check(context, &context->cache.cold);
+    emit_dispatch(context, &context->cache.cold, STALE, plan->pc);
+
+    emit_store(at, &spills[RAX], RAX);
+    emit_store(at, &spills[R10], R10);
+    emit_store(at, &spills[R11], R11);
+    emit_flags_to_rax(at);
+    emit_load_constant(at, R10, plan->pc);
+    for (int32_t offset = 0; offset < size;) {
+        int32_t to_page_end = 4096 - (int32_t)((plan->pc + (uintptr_t)offset) % 4096);
+        if (size >= word && to_page_end >= word) {
+            if (offset > size - word) offset = size - word;
+            emit_load_constant(at, R11, *(const unaligned_uint64 *)(plan->source + offset));
+            emit_compare_memory(at, R10, offset, R11);
+            offset += word;
+        } else {
+            emit_compare_memory_byte(at, R10, offset, plan->source[offset]);
+            offset++;
+        }
+        emit_jump_if(at, IF_NOT_EQUAL, stale);
+    }
+    emit_end_check(context, at);
+}
+
+static void emit_exit(struct context *context, uintptr_t target) {
+    uint8_t *stub;
+    struct exit *exit = emit_exit_stub(context, target, &stub);
+    exit->site = emit_jump(&context->cache.hot, stub);
+}
+
+static void emit_exit_if(struct context *context, enum condition condition, uintptr_t target) {
+    uint8_t *stub;
+    struct exit *exit = emit_exit_stub(context, target, &stub);
+    exit->site = emit_jump_if(&context->cache.hot, condition, stub);
+}
+
+/* The program sees its own return addresses, so unwinders, longjmp and debuggers find the stack they expect. */
+static void emit_push_return(struct context *context, uintptr_t address) {
+    emit_push_slot(&context->cache.hot, &cache_add_exit(&context->cache, address)->target);
+}
+
+static void emit_return(struct context *context, uint16_t argument_bytes) {
+    emit_begin_lookup(context);
+    emit_pop(&context->cache.hot, DESTINATION);
+    if (argument_bytes) emit_offset(&context->cache.hot, RSP, argument_bytes);
+    emit_lookup(context);
+}
+
+static void emit_ending(struct context *context, const struct plan *plan, uint8_t *top) {
+    enum { RET_AND_POP = 0xC2 };
+    cursor at = &context->cache.hot;
+    const struct instruction *last = &plan->last;
+    const uint8_t *tail = last->bytes + last->length;
+    uintptr_t next = plan->end;
+    switch (plan->flow) {
+    case TRAP:
+        emit_bytes(at, last->bytes, last->length);
+        /* fall through */
+    case ONWARD:
+        emit_exit(context, next);
+        break;
+    case JUMP_IF:
+        if (branch_target(last, next) == plan->pc) emit_jump_if(at, last->opcode & 15, top);
+        else emit_exit_if(context, last->opcode & 15, branch_target(last, next));
+        emit_exit(context, next);
+        break;
+    case JUMP_ON_COUNT:
+        emit_bytes(at, last->bytes, last->length - 1u);
+        emit_byte(at, JUMP_BYTES);
+        emit_exit(context, next);
+        emit_exit(context, branch_target(last, next));
+        break;
+    case TRANSACTION: /* any transaction may abort, and programs must cope: ours always do, with status 0 */
+        emit_load_constant(at, RAX, 0);
+        emit_exit(context, branch_target(last, next));
+        break;
+    case CALL:
+        emit_push_return(context, next);
+        /* fall through */
+    case JUMP:
+        emit_exit(context, branch_target(last, next));
+        break;
+    case JUMP_INDIRECT:
+    case CALL_INDIRECT:
+        emit_begin_lookup(context);
+        emit_load_destination(at, DESTINATION, last, next - last->length);
+        if (plan->flow == CALL_INDIRECT) emit_push_return(context, next);
+        emit_lookup(context);
+        break;
+    case RETURN:
+        emit_return(context, last->opcode == RET_AND_POP ? (uint16_t)(tail[-2] | tail[-1] << 8) : 0);
+        break;
+    case SYSTEM_CALL:
+        emit_dispatch(context, at, CALLING, next);
+        break;
+    case UNCOPYABLE:
+        emit_dispatch(context, at, STUCK, next);
+        break;
+    }
+}
+
+void arch_translate(struct context *context, uintptr_t pc, bool checked) {
+    if (pc == (uintptr_t)context_here) {
+        emit_load_address(&context->cache.hot, RAX, context);
+        emit_return(context, 0);
+        return;
+    }
+    struct plan plan;
+    make_plan(&plan, pc);
+    if (checked) emit_check(context, &plan);
+    uint8_t *top = context->cache.hot;
+    emit_straight_part(context, &plan);
+    emit_ending(context, &plan, top);
+}
