@@ -79,8 +79,6 @@ class Project:
         return value
 
     def _step(self, owner: Ref, step: str) -> Value:
-        if owner[0] == CONTAINER or owner[0] in LIBRARIES:
-            return union(map(self.resolve, _follow(owner, step)))
         if (owner, step) not in self._resolved and self._depth < _MAX_ALIASES:
             self._resolved[owner, step] = UNKNOWN  # ends a cycle of aliases
             self._depth += 1
@@ -89,6 +87,8 @@ class Project:
         return self._resolved.get((owner, step), UNKNOWN)
 
     def _member(self, owner: Ref, name: str) -> Value:
+        if owner[0] == CONTAINER or owner[0] in LIBRARIES:
+            return union(map(self.resolve, _follow(owner, name)))
         member = (*owner, name)
         submodule = _key(Path(owner[0], name))
         found = [frozenset([submodule])] if len(owner) == 1 and submodule in self._modules else []

@@ -178,7 +178,8 @@ CASES = {
                 self.b = np.sin
                 self.a(x)  # -> numpy.sin
                 self.b(x)  # -> numpy.sin
-                return self.f().g()
+                self.items = [self.items[0]]
+                return self.f().g(), self.items[0]()
     """,
 }
 PROJECT = {
