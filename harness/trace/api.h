@@ -2,6 +2,8 @@
 
 #define TRACE_KINDS 512
 #define TRACE_CLASSES 11
+#define TRACE_PRECISIONS 5
+#define TRACE_WIDTHS 18 /* scalar, x87, then 128 to 2048 bits */
 #define TRACE_SAMPLE_BYTES 16
 
 /* Events that make a count less than whole. */
@@ -14,14 +16,14 @@ enum trace_incident {
 
 enum trace_status { TRACE_OK, TRACE_WRONG_THREAD, TRACE_FORKED, TRACE_NOT_OPEN };
 
+/* FLOPs per lane. A rule must outlive every reader of the meter, so none is ever freed. */
 typedef struct {
-    uint32_t weights[TRACE_CLASSES];
-    uint32_t x87;
+    uint8_t weights[TRACE_CLASSES][TRACE_PRECISIONS][TRACE_WIDTHS];
 } trace_rule;
 
 /* One measurement. The caller zeroes it and sets `rule`; the counts are valid after `trace_stop`. */
 typedef struct trace_block {
-    trace_rule rule;
+    const trace_rule *rule;
     uint32_t kinds; /* how many entries of `lanes` and `own_lanes` are in use */
     uint64_t lanes[TRACE_KINDS];
     uint64_t own_lanes[TRACE_KINDS]; /* the part that ran on the thread that opened the block */
@@ -35,7 +37,7 @@ typedef struct trace_block {
     int process, thread;
 } trace_block;
 
-/* One kind of instruction. `operation` and `precision` index the tables in reading.py. */
+/* One kind of instruction. `operation` and `precision` index the tables in kinds.py. */
 typedef struct {
     int operation, precision, width, masked;
     uint8_t sample[TRACE_SAMPLE_BYTES]; /* the first instruction met of this kind */

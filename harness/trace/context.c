@@ -73,7 +73,8 @@ struct context *context_claim(int *error) {
     context->calls += context->calls & 1;
     context->invitation = 0;
     context->cpu_ns = 0;
-    context->meter.is_reader = context->meter.has_rule = false;
+    context->meter.is_reader = false;
+    context->meter.rule = NULL;
     tally_resume(&context->tally);
     context_summon(context);
     return context;

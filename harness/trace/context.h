@@ -68,8 +68,8 @@ struct context {
 
     /* The meter (meter.c). */
     struct {
-        _Atomic bool is_reader, has_rule, busy;
-        trace_rule rule;
+        _Atomic bool is_reader, busy;
+        const trace_rule *_Atomic rule; /* of the thread's innermost block */
         uint64_t calls;
         uint64_t given[TRACE_KINDS], received[TRACE_KINDS];
     } meter;

@@ -1,10 +1,11 @@
 #include "kinds.h"
 
-_Static_assert(OP_UNCLASSED == TRACE_CLASSES, "api.h and kinds.h disagree");
+_Static_assert(OP_UNCLASSED == TRACE_CLASSES && FLOAT80 + 1 == TRACE_PRECISIONS, "api.h and kinds.h disagree");
 
 enum { PRECISION_SHIFT = 4, MASKED_SHIFT = 7, WIDTH_SHIFT = 8, IN_USE = 1 << 30, WIDTH_MASK = (1 << 22) - 1 };
 
 static _Atomic uint32_t keys[TRACE_KINDS], used;
+static _Atomic uint16_t weight_offsets[TRACE_KINDS]; /* in a trace_rule, plus 1; 0 for an unclassed kind */
 static uint8_t samples[TRACE_KINDS][TRACE_SAMPLE_BYTES];
 
 static uint32_t key_of(struct work work) {
@@ -12,9 +13,11 @@ static uint32_t key_of(struct work work) {
            (work.width & WIDTH_MASK) << WIDTH_SHIFT;
 }
 
-static enum operation operation_of(uint32_t key) { return key & 15; }
-
-static uint32_t width_of(uint32_t key) { return key >> WIDTH_SHIFT & WIDTH_MASK; }
+static uint16_t weight_offset(struct work work) {
+    if (work.operation == OP_UNCLASSED) return 0;
+    uint32_t width = work.width <= WIDTH_X87 ? work.width : WIDTH_X87 + work.width / 128;
+    return (uint16_t)(1 + (work.operation * TRACE_PRECISIONS + work.precision) * TRACE_WIDTHS + width);
+}
 
 static void raise_used(uint32_t count) {
     uint32_t seen = used;
@@ -31,6 +34,7 @@ static uint32_t index_of(struct work work, const uint8_t *instruction, size_t le
             found = key;
         }
         if (found == key) {
+            if (!weight_offsets[index]) weight_offsets[index] = weight_offset(work);
             raise_used(index + 1);
             return index;
         }
@@ -54,18 +58,17 @@ uint32_t kinds_count(void) { return used; }
 uint64_t kinds_flops(const uint64_t *lanes, uint32_t count, const trace_rule *rule) {
     uint64_t flops = 0;
     for (uint32_t index = 0; index < count; index++) {
-        uint32_t key = atomic_load_explicit(&keys[index], memory_order_relaxed);
-        if (operation_of(key) != OP_UNCLASSED && (rule->x87 || width_of(key) != WIDTH_X87))
-            flops += lanes[index] * rule->weights[operation_of(key)];
+        uint16_t offset = atomic_load_explicit(&weight_offsets[index], memory_order_relaxed);
+        if (offset) flops += lanes[index] * ((const uint8_t *)rule->weights)[offset - 1];
     }
     return flops;
 }
 
 void trace_describe(uint32_t index, trace_kind *kind) {
     uint32_t key = keys[index];
-    kind->operation = operation_of(key);
+    kind->operation = key & 15;
     kind->precision = key >> PRECISION_SHIFT & 7;
     kind->masked = key >> MASKED_SHIFT & 1;
-    kind->width = (int)width_of(key);
+    kind->width = key >> WIDTH_SHIFT & WIDTH_MASK;
     memcpy(kind->sample, samples[index], TRACE_SAMPLE_BYTES);
 }

@@ -3,15 +3,14 @@
 #include "kinds.h"
 #include "meter.h"
 
-static trace_rule latest_rule; /* for threads with no block of their own */
+static const trace_rule *_Atomic latest_rule; /* for threads with no block of their own */
 
 void metering_follow(const trace_block *blocks) {
     if (blocks) latest_rule = blocks->rule;
     FOR_EACH_CONTEXT(context) {
         const trace_block *block = blocks;
         while (block && block->owner != context) block = block->outer;
-        if (block) context->meter.rule = block->rule;
-        if (context->meter.has_rule != (block != NULL)) context->meter.has_rule = block != NULL;
+        atomic_store_explicit(&context->meter.rule, block ? block->rule : NULL, memory_order_relaxed);
     }
 }
 
@@ -51,7 +50,9 @@ static uint64_t read_total(void) {
         if (!other->meter.is_reader && other->state > CLAIMED) collect(other, self->meter.received, kinds);
     tally_read(&self->tally, lanes, kinds);
     for (uint32_t kind = 0; kind < kinds; kind++) lanes[kind] += self->meter.received[kind];
-    return kinds_flops(lanes, kinds, self->meter.has_rule ? &self->meter.rule : &latest_rule);
+    const trace_rule *rule = self->meter.rule;
+    if (!rule) rule = latest_rule;
+    return rule ? kinds_flops(lanes, kinds, rule) : 0;
 }
 
 static int pause_thread(void) {

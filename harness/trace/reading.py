@@ -5,50 +5,19 @@ import platform
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
-from flopcal.harness.rule import CLASSES, X87, Mix, Operation, Rule
-from flopcal.harness.trace._trace import ffi, lib
-
-#: In the order of kinds.h.
-PRECISIONS = ("float16", "bfloat16", "float32", "float64", "float80")
-_WIDTHS = {0: "scalar", 1: X87}
+from flopcal.harness.rule import CLASSES, Mix, Operation, Rule
+from flopcal.harness.trace._trace import lib
+from flopcal.harness.trace.kinds import Kind, lanes_by_kind
 
 _INCIDENTS = {
-    lib.TRACE_LOST: "The counter lost control of a thread (at a debugger's breakpoint, an instruction that it "
-    "cannot copy or a jump out of a signal handler), and what that thread did next is not counted.",
+    lib.TRACE_LOST: "The counter lost control of a thread (at a debugger's breakpoint, an instruction that "
+    "it cannot copy or a jump out of a signal handler), and what that thread did next is not counted.",
     lib.TRACE_UNSEEN: "A thread that the counter could not adopt ran during the block, and is not counted.",
     lib.TRACE_CHILD: "A child process was started during the block, and its work is not counted.",
 }
-
-
-class Kind(NamedTuple):
-    """What the counter keeps one count for."""
-
-    operation: Operation | None  # None if it could not be classed
-    masked: bool
-    sample: bytes
-
-
-def operation_of(operation: int, precision: int, width: int) -> Operation | None:
-    """Read the counter's codes for a kind of instruction."""
-    if operation >= len(CLASSES):
-        return None
-    return Operation(CLASSES[operation], PRECISIONS[precision], _WIDTHS.get(width, str(width)))
-
-
-@cache
-def _kind(index: int) -> Kind:
-    kind = ffi.new("trace_kind *")
-    lib.trace_describe(index, kind)
-    return Kind(
-        operation_of(kind.operation, kind.precision, kind.width), bool(kind.masked), bytes(kind.sample)
-    )
-
-
-def _by_kind(lanes: Any, count: int) -> dict[Kind, int]:
-    return {_kind(index): executed for index, executed in enumerate(ffi.unpack(lanes, count)) if executed}
 
 
 def _flops(lanes: Mapping[Kind, int], rule: Rule) -> int:
@@ -66,7 +35,7 @@ class TraceReading:
 
     @classmethod
     def of_block(cls, block: Any, rule: Rule) -> "TraceReading":
-        lanes = _by_kind(block.lanes, block.kinds)
+        lanes = lanes_by_kind(block.lanes, block.kinds)
         caveats = (*_block_caveats(block, lanes, rule), *_instruction_caveats(lanes, rule))
         return cls(_flops(lanes, rule), caveats, lanes, rule)
 
@@ -109,7 +78,7 @@ def _block_caveats(block: Any, lanes: Mapping[Kind, int], rule: Rule) -> Iterato
     if block.paused:
         yield "The block ran inside flopcal's own bookkeeping, where its thread is not counted."
     if block.overlapped and (
-        foreign := _flops(lanes, rule) - _flops(_by_kind(block.own_lanes, block.kinds), rule)
+        foreign := _flops(lanes, rule) - _flops(lanes_by_kind(block.own_lanes, block.kinds), rule)
     ):
         yield (
             f"Another thread was measuring at the same time. A block counts every thread, and {foreign:,} "
@@ -123,7 +92,7 @@ def _instruction_caveats(lanes: Mapping[Kind, int], rule: Rule) -> Iterator[str]
         names = sorted(
             f"{architecture.name_instruction(code)} ({count:,})" for code, count in unclassed.items()
         )
-        yield f"Floating-point instructions with no fixed FLOP count ran, and are left out: {', '.join(names)}."
+        yield f"Instructions that do floating-point work of unknown size are left out: {', '.join(names)}."
     if not rule.masked_lanes and (masked := _flops({k: n for k, n in lanes.items() if k.masked}, rule)):
         yield (
             f"Rule {rule.name!r} leaves out masked lanes, but the trace back end counts masked instructions "

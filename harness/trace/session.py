@@ -4,12 +4,12 @@ import errno
 import os
 from typing import Any
 
-from flopcal.errors import BackendUnavailableError, InputError, MeasurementError
+from flopcal.errors import BackendUnavailableError, MeasurementError
 from flopcal.harness.rule import STANDARD, Rule
 from flopcal.harness.trace._trace import ffi, lib
+from flopcal.harness.trace.kinds import weights_of
 from flopcal.harness.trace.reading import TraceReading
 
-_MAX_WEIGHT = 2**32 - 1
 _BLOCK = ffi.typeof("trace_block *")
 
 
@@ -19,8 +19,6 @@ class TraceSession:
     passes = 1
 
     def __init__(self, rule: Rule) -> None:
-        if max(rule.weights) > _MAX_WEIGHT:
-            raise InputError(f"rule {rule.name!r} has a weight above {_MAX_WEIGHT}")
         self._rule = rule
         self._block: Any = None
         self._status: int | None = None
@@ -29,7 +27,7 @@ class TraceSession:
         if self._block is not None:
             raise MeasurementError("a trace session can be started only once")
         # A session that is dropped while open, as after Ctrl-C, must not keep the process in the cache.
-        block = ffi.gc(ffi.new(_BLOCK, [[self._rule.weights, self._rule.x87]]), lib.trace_stop)
+        block = ffi.gc(ffi.new(_BLOCK, [weights_of(self._rule)]), lib.trace_stop)
         if error := lib.trace_start(block):
             raise BackendUnavailableError(_no_cache(error))
         self._block = block

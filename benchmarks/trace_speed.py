@@ -1,0 +1,107 @@
+"""How much slower the trace back end runs warm code than the CPU alone, and than callgrind."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from statistics import geometric_mean
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from timing import best_seconds, verdict
+
+import flopcal
+
+Work = Callable[[], object]
+
+EMPTY_BLOCKS = 200
+EMPTY_BLOCK_MICROSECONDS = 50
+TIMES_FASTER_THAN_CALLGRIND = 20
+
+
+def python_loop() -> float:
+    total = 0.0
+    for step in range(100_000):
+        total = total * 0.999 + step * 0.5
+    return total
+
+
+def workloads() -> dict[str, tuple[Work, float]]:
+    """Each with the slow-down that it is allowed."""
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(-3, 3, (2, 1_000_000))
+    a, b = rng.standard_normal((2, 512, 512))
+    small, out = rng.standard_normal((128, 128)), np.empty_like(x)
+    return {
+        "matmul 512": (lambda: a @ b, 1.1),
+        "add 1e6": (lambda: np.add(x, y, out=out), 1.3),
+        "sin 1e6": (lambda: np.sin(x, out=out), 1.5),
+        "svd 128": (lambda: np.linalg.svd(small), 1.8),
+        "Python float loop": (python_loop, 3),
+    }
+
+
+def traced(work: Work) -> Work:
+    return lambda: flopcal.measure(work, backend="trace")
+
+
+def callgrind_seconds() -> dict[str, float] | None:
+    """Times the workloads in a process under callgrind, set to count each instruction as a FLOP count needs."""
+    if not shutil.which("valgrind"):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        tool = ["valgrind", "--tool=callgrind", "--dump-instr=yes", f"--callgrind-out-file={folder}/out"]
+        done = subprocess.run([*tool, sys.executable, __file__, "--plain"], capture_output=True, check=True)
+    return json.loads(done.stdout)
+
+
+def report_workloads(callgrind: dict[str, float] | None) -> None:
+    print(f"{'':18}{'native ms':>10}{'trace':>8}{'callgrind':>11}")
+    gains = []
+    for name, (work, allowed) in workloads().items():
+        best = best_seconds({"native": work, "trace": traced(work)}, rounds=40)
+        ratio = best["trace"] / best["native"]
+        other = f"{callgrind[name] / best['native']:.0f}x" if callgrind else "-"
+        print(f"{name:18}{best['native'] * 1e3:10.2f}{ratio:7.2f}x{other:>11}   {verdict(ratio, allowed)}")
+        if callgrind:
+            gains.append(callgrind[name] / best["trace"])
+    if not gains:
+        print("callgrind was not run")
+        return
+    gain = geometric_mean(gains)
+    outcome = "met" if gain >= TIMES_FASTER_THAN_CALLGRIND else "MISSED"
+    print(
+        f"faster than callgrind, geometric mean: {gain:.0f}x   at least {TIMES_FASTER_THAN_CALLGRIND}: {outcome}"
+    )
+
+
+def report_empty_block() -> None:
+    def blocks() -> None:
+        for _ in range(EMPTY_BLOCKS):
+            with flopcal.measure(backend="trace"):
+                pass
+
+    time.sleep(0.5)  # lets the BLAS pool stop spinning and fall asleep
+    cost = best_seconds({"empty": blocks})["empty"] / EMPTY_BLOCKS * 1e6
+    print(f"empty block, BLAS pool idle: {cost:.1f} µs   {verdict(cost, EMPTY_BLOCK_MICROSECONDS)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-callgrind", action="store_true", help="skip the slow part")
+    parser.add_argument("--plain", action="store_true", help="print the times of uncounted runs as JSON")
+    options = parser.parse_args()
+    with threadpool_limits(1):
+        if options.plain:
+            print(json.dumps(best_seconds({name: work for name, (work, _) in workloads().items()}, rounds=1)))
+            return
+        report_workloads(None if options.no_callgrind else callgrind_seconds())
+    report_empty_block()
+
+
+if __name__ == "__main__":
+    main()
