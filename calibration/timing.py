@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pyperf
 from threadpoolctl import threadpool_limits
 
-from flopcal.calibration.isolation import Limits, Outcome, run_jobs
+from flopcal.calibration.isolation import Limits, run_each
 from flopcal.calibration.profile import Profile, load_profile
 from flopcal.calibration.result import KERNELS, Row, Table, size_text
 from flopcal.harness.timing.clock import take_run
@@ -55,9 +55,9 @@ class _Task:
 def time_kernels(
     folder: str | os.PathLike[str], kernels: Mapping[str, Kernel], everything: bool = False
 ) -> None:
-    """Add timing.csv and pyperf's timing.json to a result folder, for those of the kernels that it calibrated.
+    """Add timing.csv and pyperf's timing.json to a result folder, for kernels that it has calibrated.
 
-    A few representative ones are timed unless `everything` is asked for. One that fails has its reason stored.
+    Only a few are timed unless `everything` is asked for. One that fails has its reason stored.
     """
     folder = Path(folder)
     tasks = [*_kernel_tasks(folder, list(kernels.values()), everything)]
@@ -65,7 +65,7 @@ def time_kernels(
     for roof in roofs():
         row = {"kind": roof.kind, "name": roof.name, "dtype": roof.dtype, "size": str(roof.size)}
         tasks.append(_Task(row | {"measured": roof.flops, "bytes": roof.bytes}, roof.prepare))
-    # The first process finds the numbers of loops. Each runs every task, so a spell of noise spoils no task whole.
+    # The first process finds the numbers of loops. Each runs every task, which spreads out any noise.
     for _ in range(1 + _PROCESSES):
         _each(tasks, _take_run, _add_run)
     if benchmarks := [task.benchmark for task in tasks if "reason" not in task.row]:
@@ -83,7 +83,7 @@ def _kernel_tasks(folder: Path, kernels: Sequence[Kernel], everything: bool) -> 
     dtypes = {
         kernel.name: [name for name in _DOUBLE_FIRST if (kernel.name, name) in done] for kernel in kernels
     }
-    chosen = [kernel for kernel in kernels if dtypes[kernel.name] and "/" not in kernel.name]
+    chosen = [kernel for kernel in kernels if dtypes[kernel.name]]
     if not everything:
         chosen.sort(key=lambda kernel: (kernel.name not in REPRESENTATIVE, kernel.family != "user"))
         del chosen[len(REPRESENTATIVE) :]
@@ -97,16 +97,13 @@ def _kernel_tasks(folder: Path, kernels: Sequence[Kernel], everything: bool) -> 
 
 def _each(tasks: Sequence[_Task], remote: Callable[[_Task], Any], keep: Callable[[_Task, Any], None]) -> None:
     """Run `remote` in a new process on each task that has not failed, and `keep` here on what it returns."""
-
-    def job(task: _Task) -> Iterator[Any]:
-        yield remote(task)
-
     sound = [task for task in tasks if "reason" not in task.row]
-    for index, message in run_jobs([partial(job, task) for task in sound], Limits()):
-        if not isinstance(message, Outcome):
-            keep(sound[index], message)
-        elif message.status != "done":
-            sound[index].row["reason"] = message.reason
+    answers = run_each([partial(remote, task) for task in sound], Limits())
+    for task, (outcome, answer) in zip(sound, answers, strict=True):
+        if outcome.status == "done":
+            keep(task, answer)
+        else:
+            task.row["reason"] = outcome.reason
 
 
 def _count(profile: Profile, task: _Task) -> Row:

@@ -18,7 +18,17 @@ from flopcal.calibration.paper.selection import (
     furthest_first,
     paged,
 )
-from flopcal.calibration.paper.style import FAINT, GREY, INK, OKABE_ITO, Page, legend_above, log_axis, mark
+from flopcal.calibration.paper.style import (
+    FAINT,
+    INK,
+    OKABE_ITO,
+    REFERENCE,
+    Page,
+    legend_above,
+    log_axis,
+    mark,
+)
+from flopcal.calibration.result import parse_size
 
 _MOST_SERIES = 7
 _MOST_POINTS = 700
@@ -27,7 +37,6 @@ _PANELS = 6
 _WITH_REGIMES = ("add", "sin", "matmul", "inv", "eigh", "fft")
 _FAMILY_NAMES = {"blas": "products", "lapack": "LAPACK", "fft": "FFT", "reduction": "reductions"}
 _COUNTS = ["analytic", "measured", "ratio"]
-_REFERENCE = {"color": GREY, "linewidth": 0.6, "zorder": 1}
 
 
 def measured_against_analytic(
@@ -53,11 +62,11 @@ def measured_against_analytic(
         counts.plot(rows["analytic"], rows["measured"], label=shortened(str(series), page, 0.45), **look)
         ratios.plot(rows["analytic"], rows["ratio"], **look)
     both = [*points["analytic"], *points["measured"]]
-    log_axis(counts.xaxis, both, most_ticks=6)
-    log_axis(counts.yaxis, both, most_ticks=6)
-    log_axis(ratios.yaxis, [1, *points["ratio"]], most_ticks=8, margin=0.1)
-    counts.plot(counts.get_xlim(), counts.get_xlim(), **_REFERENCE)
-    ratios.axhline(1, **_REFERENCE)
+    log_axis(counts.xaxis, both, page.width * (0.3 if page.is_wide else 0.7))
+    log_axis(counts.yaxis, both, figure.get_figheight() * 0.3)
+    log_axis(ratios.yaxis, [1, *points["ratio"]], figure.get_figheight() * 0.33, margin=0.1)
+    counts.plot(counts.get_xlim(), counts.get_xlim(), **REFERENCE)
+    ratios.axhline(1, **REFERENCE)
     counts.set_ylabel("measured FLOPs")
     ratios.set(xlabel="analytic FLOPs", ylabel="measured / analytic")
     figure.align_ylabels()
@@ -112,25 +121,18 @@ def ratio_against_size(
 ) -> Iterator[Drawing]:
     precision, ops = by_precision(corrections)[0]
     points = _points(ops, measurements)
-    dimensions = [
-        [int(length) for length in size.split("x") if length.isdigit()] or [1] for size in points["size"]
-    ]
+    sizes = [parse_size(size) or (0,) for size in points["size"]]
+    one_dimension = np.array([len(size) == 1 for size in sizes], bool)
     points = points.assign(
-        n=[math.prod(size) ** (1 / len(size)) for size in dimensions],
-        model=[
-            predicted / analytic if len(size) == 1 else math.nan
-            for size, predicted, analytic in zip(
-                dimensions, points["predicted"], points["analytic"], strict=True
-            )
-        ],
+        n=[min(size) for size in sizes], model=points["predicted"].where(one_dimension) / points["analytic"]
     )
     points = points[points["n"] > 0]
     ops = ops[ops["label"].isin(points["label"]) & ops["constant"].gt(0)]
     for shown in _panels(ops, selection):
         caption = sentences(
             f"Measured / analytic against size, in {precision} precision.",
-            "The size of an operation with several dimensions is their geometric mean.",
-            "The dashed line is the correction constant, and the shaded band spans the sizes it is taken over.",
+            "The size of an operation with several dimensions is the smallest of them.",
+            "The dashed line is the correction constant, and the shaded band shows where it holds.",
             "The fitted model is drawn for operations of one dimension.",
             shown.note,
         )
@@ -152,18 +154,24 @@ def _draw_panels(shown: Shown, ops: pd.DataFrame, points: pd.DataFrame, page: Pa
     panels = [figure.add_subplot(rows, columns, place + 1) for place in range(len(shown.labels))]
     for axes, label in zip(panels, shown.labels, strict=True):
         _draw_panel(
-            axes, ops.loc[[label]].iloc[0], points[points["label"] == label].sort_values("n", kind="stable")
+            axes,
+            0.55 * page.width / columns,
+            page.lines(4.5),
+            ops.loc[[label]].iloc[0],
+            points[points["label"] == label].sort_values("n", kind="stable"),
         )
         axes.set_title(shortened(label, page, 0.7 / columns))
     figure.supxlabel("size", fontsize="medium")
     figure.supylabel("measured / analytic", fontsize="medium")
     legend_above(figure, *panels)
     data = points[[*KEY, "size", "n", "role", *_COUNTS, "model"]]
-    data = data.merge(ops[[*KEY, "constant", "analytic_from", "analytic_to"]], on=KEY)
+    data = data.merge(ops[[*KEY, "constant", "least_dimension"]], on=KEY)
     return Drawing(f"ratio-vs-size{shown.suffix}", settle(figure), data, caption)
 
 
-def _draw_panel(axes: Axes, op: "pd.Series[float]", points: pd.DataFrame) -> None:
+def _draw_panel(
+    axes: Axes, width: float, height: float, op: "pd.Series[float]", points: pd.DataFrame
+) -> None:
     for index, (role, name) in enumerate((("fit", "fitted"), ("held-out", "held out"))):
         if len(rows := points[points["role"] == role]):
             axes.plot(rows["n"], rows["ratio"], label=name, markersize=2 + index, zorder=3, **mark(index))
@@ -171,7 +179,6 @@ def _draw_panel(axes: Axes, op: "pd.Series[float]", points: pd.DataFrame) -> Non
     if len(model) > 1:
         axes.plot(model["n"], model["model"], color=OKABE_ITO[4], linewidth=0.8, label="model")
     axes.axhline(op["constant"], color=INK, linewidth=0.6, dashes=(3, 2), label="constant")
-    if len(covered := points["n"][points["analytic"].between(op["analytic_from"], op["analytic_to"])]):
-        axes.axvspan(covered.min(), covered.max(), color=FAINT, linewidth=0, zorder=0)
-    log_axis(axes.xaxis, points["n"], most_ticks=4)
-    log_axis(axes.yaxis, [op["constant"], *points["ratio"], *model["model"]], most_ticks=5, margin=0.08)
+    axes.axvspan(op["least_dimension"], points["n"].max(), color=FAINT, linewidth=0, zorder=0)
+    log_axis(axes.xaxis, points["n"], width)
+    log_axis(axes.yaxis, [op["constant"], *points["ratio"], *model["model"]], height, margin=0.08)

@@ -3,20 +3,27 @@
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from flopcal.calibration.paper.drawing import Drawing, named_rows, sentences, settle
+from flopcal.calibration.corrections import parent_kernel
+from flopcal.calibration.paper.drawing import Drawing, named_rows, sentences, settle, shortened
 from flopcal.calibration.paper.selection import (
     KEY,
-    ROWS_PER_PAGE,
     Selection,
-    Shown,
     by_precision,
-    paged,
+    leading,
     pages_of_ops,
 )
-from flopcal.calibration.paper.style import GREY, INK, OKABE_ITO, Page, legend_above, log_axis, mark
+from flopcal.calibration.paper.style import (
+    INK,
+    OKABE_ITO,
+    PERCENT_AXIS,
+    REFERENCE,
+    Page,
+    legend_above,
+    log_axis,
+    mark,
+    percent_axis,
+)
 
 #: Classes of instructions, with fills whose lightness or hatching tells neighbours apart in grey.
 _MIX = (
@@ -28,7 +35,9 @@ _MIX = (
     ("convert, round", ("convert", "round"), OKABE_ITO[5], "xxxxxx"),
     ("other", ("estimate", "other"), "#ffffff", "......"),
 )
-_RANGE = "Each point is the median over the sizes that the constant holds for, and its bar is the full range."
+RANGE_NOTE = (
+    "Each point is the median over the sizes that the constant holds for, and its bar is the full range."
+)
 
 
 def constants(corrections: pd.DataFrame, selection: Selection, page: Page) -> Iterator[Drawing]:
@@ -40,7 +49,7 @@ def constants(corrections: pd.DataFrame, selection: Selection, page: Page) -> It
         order = list(largest_first.sort_values("constant", ascending=False, kind="stable")["label"])
         caption = sentences(
             "Correction constants by precision. A constant above 1 means that the formula counts too little.",
-            _RANGE,
+            RANGE_NOTE,
             shown.note,
             f"Left out: {left_out} for which either count is 0." if left_out else "",
         )
@@ -54,11 +63,11 @@ def constants_side_by_side(
     figure, axes = named_rows(page, labels, spacing=max(1, 0.4 * len(series)))
     for index, (title, rows) in enumerate(series):
         places = _places(rows, labels, index, len(series))
-        _bars(axes, places, rows["low"], rows["high"], index)
-        axes.plot(rows["constant"], places, label=title, markersize=3.2, **mark(index))
+        axes.hlines(places, rows["low"], rows["high"], color=mark(index)["color"], linewidth=0.8)
+        axes.plot(rows["constant"], places, label=shortened(title, page, 0.8), markersize=3.2, **mark(index))
     data = pd.concat(rows.assign(series=title) for title, rows in series)
-    log_axis(axes.xaxis, [1, *data["low"], *data["high"]], most_ticks=10 if page.is_wide else 6)
-    axes.axvline(1, color=GREY, linewidth=0.6, zorder=1)
+    log_axis(axes.xaxis, [1, *data["low"], *data["high"]], 0.45 * page.width)
+    axes.axvline(1, **REFERENCE)
     axes.set_xlabel("measured / analytic")
     legend_above(figure, axes, grow=True)
     columns = ["series", *KEY, "constant", "low", "high", "size_from", "size_to"]
@@ -68,12 +77,6 @@ def constants_side_by_side(
 def _places(rows: pd.DataFrame, labels: Sequence[str], index: int, count: int) -> list[float]:
     offset = (index - (count - 1) / 2) * 0.76 / count
     return [labels.index(label) + offset for label in rows["label"]]
-
-
-def _bars(
-    axes: Axes, places: list[float], low: "pd.Series[float]", high: "pd.Series[float]", index: int
-) -> None:
-    axes.hlines(places, low, high, color=mark(index)["color"], linewidth=0.8)
 
 
 def instruction_mix(corrections: pd.DataFrame, selection: Selection, page: Page) -> Iterator[Drawing]:
@@ -100,40 +103,42 @@ def instruction_mix(corrections: pd.DataFrame, selection: Selection, page: Page)
         axes.set(xlim=(0, 100), xlabel="share of floating-point lanes (%)")
         legend_above(figure, axes, grow=True)
         caption = sentences(
-            f"Floating-point instructions that each operation executes in {precision} precision, as a share of",
-            "lanes. A fused multiply-add (FMA) is one lane, and classes that are not FLOPs are shown too.",
+            f"Floating-point instructions that each operation executes in {precision} precision, by lanes.",
+            "A fused multiply-add (FMA) is one lane, and classes that are not FLOPs are shown too.",
             shown.note,
         )
         yield Drawing(f"instruction-mix{shown.suffix}", settle(figure), rows.drop(columns="label"), caption)
 
 
-def counters_against_trace(corrections: pd.DataFrame, selection: Selection, page: Page) -> Iterator[Drawing]:
-    both = corrections[corrections["agreement"].notna()]
-    both = both.assign(percent=100 * (both["agreement"] - 1), worst_percent=100 * both["agreement_worst"])
-    labels = list(dict.fromkeys(both.sort_values("worst_percent", ascending=False, kind="stable")["label"]))
-    pages = paged(labels)
-    if len(pages) > 1 and not selection.ops:
-        note = (
-            f"Shown are the {ROWS_PER_PAGE} of {len(labels)} operations that agree least at their worst size."
-        )
-        pages = [Shown(labels[:ROWS_PER_PAGE], "", note)]
-    for shown in pages:
+def counters_against_trace(
+    corrections: pd.DataFrame, measurements: pd.DataFrame, selection: Selection, page: Page
+) -> Iterator[Drawing]:
+    both = _agreement(corrections, measurements)
+    labels = list(dict.fromkeys(both["label"]))
+    for shown in leading(labels, selection, "that agree least"):
         figure, axes = named_rows(page, shown.labels)
         series = by_precision(data := shown.rows(both))
         for index, (precision, rows) in enumerate(series):
             places = _places(rows, shown.labels, index, len(series))
-            _bars(axes, places, -rows["worst_percent"], rows["worst_percent"], index)
+            axes.hlines(places, rows["least"], rows["most"], color=mark(index)["color"], linewidth=0.8)
             axes.plot(rows["percent"], places, label=precision, markersize=3.2, **mark(index))
-        reach = 1.1 * max(0.1, *data["worst_percent"].dropna(), *data["percent"].abs())
-        axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
-        axes.set(xlim=(-reach, reach), xlabel="perf / trace − 1 (%)")
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], symmetric=True))
+        percent_axis(axes, [*data["least"], *data["most"]], "perf / trace − 1")
         legend_above(figure, axes, grow=True)
         caption = sentences(
             "Hardware counters (perf) against the exact instruction counts of trace, under the same rule.",
-            "Each point compares the sums over all sizes; its bar spans the largest difference at any one size,",
-            "drawn both ways.",
+            "Each point compares the sums over all sizes, and its bar is the range over single sizes.",
+            PERCENT_AXIS,
             shown.note,
         )
-        columns = [*KEY, "percent", "worst_percent"]
+        columns = [*KEY, "percent", "least", "most"]
         yield Drawing(f"perf-vs-trace{shown.suffix}", settle(figure), data[columns], caption)
+
+
+def _agreement(corrections: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
+    """Differences in percent for the ops that both back ends measured, the largest first."""
+    pairs = measurements[measurements["traced"].notna() & (measurements["role"] != "program")]
+    pairs = pairs.loc[[parent_kernel(kernel) == kernel for kernel in pairs["kernel"]]]
+    pairs = pairs.assign(percent=100 * (pairs["measured"] - pairs["traced"]) / pairs["traced"].clip(lower=1))
+    both = corrections.merge(pairs.groupby(KEY)["percent"].agg(least="min", most="max").reset_index(), on=KEY)
+    both = both.assign(percent=100 * (both["agreement"] - 1), span=both["most"] - both["least"])
+    return both.sort_values(["percent", "span"], key=abs, ascending=False, kind="stable")

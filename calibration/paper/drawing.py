@@ -37,7 +37,7 @@ class Drawing:
         return file.getvalue()
 
     def files(self, formats: Iterable[str], svg: bytes | None = None) -> dict[str, bytes]:
-        """The pictures, the plotted numbers and the caption, by file name. An SVG at hand is not drawn again."""
+        """The pictures, the plotted numbers and the caption, by file name. An SVG at hand is reused."""
         cells = self.data.astype(object).where(self.data.notna(), None)
         texts = {
             "csv": csv_text(list(cells.columns), cells.itertuples(index=False)),

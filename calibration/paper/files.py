@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from flopcal.calibration.folder import adopt
 from flopcal.errors import InputError
 
 
 def write_files(out: Path, files: Mapping[str, bytes], earlier: re.Pattern[str]) -> list[Path]:
-    """Write the files, named relative to `out`, and remove those that match `earlier` and are now out of date.
+    """Write the files, named relative to `out`, and remove any others that match `earlier`.
 
     No file is replaced until all of the new ones are on disk.
     """
@@ -28,6 +29,7 @@ def write_files(out: Path, files: Mapping[str, bytes], earlier: re.Pattern[str])
         for path in [path for folder in {path.parent for path in drafts} for path in folder.iterdir()]:
             if path not in drafts and earlier.fullmatch(os.path.relpath(path, out)):
                 path.unlink(missing_ok=True)
+        adopt(out, list(files))
     except OSError as error:
         raise InputError(f"cannot write into {out}: {error.strerror}") from error
     finally:

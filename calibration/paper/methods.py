@@ -26,7 +26,8 @@ def methods_paragraph(result: Result, timed: bool) -> str:
         f"is {profile.fma} FLOP{'s' * (profile.fma != 1)}.",
         "A correction constant is the median of measured / analytic over a stated range of sizes,",
         "and its interval is the full range of that ratio.",
-        f"Inputs were random, with seed {profile.seed}{', on the reduced grid of a quick sweep' * profile.quick}.",
+        f"Inputs were random, with seed {profile.seed}.",
+        "Sizes came from the reduced grid of a quick sweep." if profile.quick else "",
         _validation(result),
         "Times were taken with pyperf, in separate runs with no counter active." if timed else "",
     )
@@ -41,7 +42,8 @@ def _validation(result: Result) -> str:
     caveats = int(steps["caveats"].astype(bool).sum())
     return sentences(
         models,
-        f"On {len(steps)} program{'s' * (len(steps) != 1)} kept out of the fit, the median absolute error was",
+        f"On {len(steps)} program{'s' * (len(steps) != 1)} kept out of the fit,",
+        "the median absolute error was",
         f"{before.median():.1f}% for the analytic count and {after.median():.2f}% for the calibrated count;",
         f"the worst was {before.max():.1f}% and {after.max():.2f}%.",
         f"The counts of {caveats} of them carry a caveat." if caveats else "",

@@ -49,7 +49,7 @@ def write_report(
     with reading(result.folder) as whole:
         timing = read_timing(whole)
     methods = methods_paragraph(result, timed=bool(timing["seconds"].notna().any()))
-    timed = timed_kernels(timing, selection)
+    timed = timed_kernels(timing, result.corrections, selection)
     files = {name: text.encode() for name, text in _tables(result, timed, selection, methods)}
     pictures = []
     with page.context():
@@ -71,9 +71,9 @@ def drawings(result: Result, timing: pd.DataFrame, selection: Selection, page: P
         yield from constants.constants(corrections, selection, page)
         yield from accuracy.ratio_against_size(corrections, result.measurements, selection, page)
         yield from constants.instruction_mix(corrections, selection, page)
-        yield from constants.counters_against_trace(corrections, selection, page)
+        yield from constants.counters_against_trace(corrections, result.measurements, selection, page)
     yield from model_steps(result.steps, page)
-    yield from roofline(timing, timed_kernels(timing, selection), page)
+    yield from roofline(timing, timed_kernels(timing, result.corrections, selection), page)
 
 
 def _tables(

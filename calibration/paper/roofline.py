@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,13 +16,13 @@ _MOST_NAMES = 16
 _LOOKS = {"memory": {"color": INK}, "cache": {"color": GREY, "dashes": (4, 2)}}
 
 
-def timed_kernels(timing: pd.DataFrame, selection: Selection) -> pd.DataFrame:
+def timed_kernels(timing: pd.DataFrame, corrections: pd.DataFrame, selection: Selection) -> pd.DataFrame:
     """The chosen kernels that were timed, in the highest precision among them, with their `intensity`."""
     rows = timing[(timing["kind"] == "kernel") & (timing["seconds"] > 0)]
     if selection.dtypes:
         rows = rows[rows["dtype"].isin(selection.dtypes)]
     if selection.ops:
-        rows = rows.loc[[any(fnmatchcase(name, op) for op in selection.ops) for name in rows["name"]]]
+        rows = rows[rows["name"].isin(selection.apply(corrections)["kernel"])]
     labels = [
         name + " (complex)" * dtype.startswith("complex")
         for name, dtype in zip(rows["name"], rows["dtype"], strict=True)
@@ -50,9 +49,11 @@ def roofline(timing: pd.DataFrame, kernels: pd.DataFrame, page: Page) -> Iterato
     figure = page.figure(min(page.width * 0.8, 3.3))
     axes = figure.subplots()
     knees = peak / bandwidths["gb_per_s"]
-    log_axis(axes.xaxis, [*points["intensity"], knees.min() / 4, knees.max() * 4], most_ticks=7, margin=0.12)
+    log_axis(
+        axes.xaxis, [*points["intensity"], knees.min() / 4, knees.max() * 4], 0.7 * page.width, margin=0.12
+    )
     floor = axes.get_xlim()[0] * bandwidths["gb_per_s"].min()
-    log_axis(axes.yaxis, [*points["gflop_per_s"], floor, peak], most_ticks=7, margin=0.09)
+    log_axis(axes.yaxis, [*points["gflop_per_s"], floor, peak], 0.65 * figure.get_figheight(), margin=0.09)
     _draw_roofs(axes, peak, bandwidths)
     noisy = points["spread"] > DOUBTFUL_SPREAD
     for rows, fill in ((points[~noisy], {}), (points[noisy], {"markerfacecolor": "none"})):
@@ -64,9 +65,10 @@ def roofline(timing: pd.DataFrame, kernels: pd.DataFrame, page: Page) -> Iterato
     names = [shortened(label, page, 0.35) for label in named["label"]]
     placed = name_points(axes, zip(names, named["intensity"], named["gflop_per_s"], strict=True))
     caption = sentences(
-        f"Roofline of one core in {precision} precision. The roofs are the best rates measured, and the points",
-        "are median times from pyperf. Bytes are the sizes of the inputs and outputs, each counted once, so",
-        "a kernel whose arrays fit in a cache can lie above the memory roof.",
+        f"Roofline of one core in {precision} precision.",
+        "The roofs are the best rates measured, and the points are median times from pyperf.",
+        "Bytes are the sizes of the inputs and outputs, each counted once,",
+        "so a kernel whose arrays fit in a cache can lie above the memory roof.",
         f"Open points varied by more than {DOUBTFUL_SPREAD:.0%} between runs." if noisy.any() else "",
         f"{len(placed)} of {len(points)} kernels are named." if len(placed) < len(points) else "",
     )

@@ -21,20 +21,21 @@ _PRECISIONS = {
 }
 #: Kernels that most readers know, shown unless the user picks others.
 _FAMILIAR = (
-    "add multiply divide sqrt exp log sin tanh power add.reduce dot matvec matmul syrk einsum convolve "
-    "inv solve cholesky qr svd eigh fft rfft"
-).split()
+    *("add", "multiply", "divide", "sqrt", "exp", "log", "sin", "tanh", "power", "add.reduce"),
+    *("dot", "matvec", "matmul", "syrk", "einsum", "convolve"),
+    *("inv", "solve", "cholesky", "qr", "svd", "eigh", "fft", "rfft"),
+)
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The user's choice. Ops are shell patterns for an op or its kernel; nothing chosen means any."""
+    """The user's choice, if any. Ops are shell patterns for an op, its kernel or its family."""
 
     ops: Sequence[str] = ()
     dtypes: Sequence[str] = ()
 
     def apply(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The chosen rows, each with its `label` and `precision`. A choice that matches nothing is an error."""
+        """The chosen rows, with `label` and `precision`. A choice that matches nothing is an error."""
         for dtype in self.dtypes:
             if dtype not in (present := sorted(set(table["dtype"]))):
                 raise InputError(f"no measurement has the dtype {dtype!r}; there are: {', '.join(present)}")
@@ -47,14 +48,15 @@ class Selection:
 
 
 def _matching(table: pd.DataFrame, pattern: str) -> pd.DataFrame:
-    names = {*table["op"], *table["kernel"]}
+    columns = table[["op", "kernel", "family"]]
+    names = set(columns.to_numpy().flat)
     found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
     if not found:
         close = difflib.get_close_matches(pattern, sorted(names), n=1)
         raise InputError(
             f"no measured op matches {pattern!r}" + (f"; did you mean {close[0]!r}?" if close else "")
         )
-    return table[table["op"].isin(found) | table["kernel"].isin(found)]
+    return table[columns.isin(found).any(axis=1)]
 
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:
@@ -100,7 +102,7 @@ class Shown:
 
 
 def pages_of_ops(corrections: pd.DataFrame, selection: Selection) -> list[Shown]:
-    """All that the user chose, page by page. With no choice, one page of familiar ops and the worst others."""
+    """All that the user chose, page by page. Else one page: familiar ops, and the worst of the others."""
     labels = list(dict.fromkeys(corrections["label"]))
     if selection.ops or len(labels) <= ROWS_PER_PAGE:
         return paged(labels)
@@ -109,6 +111,15 @@ def pages_of_ops(corrections: pd.DataFrame, selection: Selection) -> list[Shown]
     chosen = [*familiar, *worst][:ROWS_PER_PAGE]
     note = f"Shown are {len(chosen)} of {len(labels)} operations: common ones, and the others furthest off."
     return [Shown(chosen, "", note)]
+
+
+def leading(
+    labels: Sequence[str], selection: Selection, which: str, most: int = ROWS_PER_PAGE
+) -> list[Shown]:
+    """All that the user chose, page by page. Else one page with the head of this ranking."""
+    if selection.ops or len(labels) <= most:
+        return paged(labels, most)
+    return [Shown(list(labels[:most]), "", f"Shown are {most} of {len(labels)} operations: those {which}.")]
 
 
 def familiar_labels(corrections: pd.DataFrame, kernels: Iterable[str] = _FAMILIAR) -> list[str]:

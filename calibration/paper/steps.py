@@ -1,15 +1,12 @@
 """The figure of whole programs before and after calibration."""
 
-import math
 from collections.abc import Iterator
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
 
 from flopcal.calibration.paper.drawing import Drawing, named_rows, sentences, settle
 from flopcal.calibration.paper.selection import paged
-from flopcal.calibration.paper.style import GREY, Page, legend_above, mark, with_prefix
+from flopcal.calibration.paper.style import PERCENT_AXIS, Page, legend_above, mark, percent_axis
 
 INCOMPLETE = "*"
 
@@ -38,28 +35,14 @@ def model_steps(steps: pd.DataFrame, page: Page) -> Iterator[Drawing]:
         axes.plot(rows["analytic_error"], places, label="analytic", **before)
         axes.hlines(places, rows["low_error"], rows["high_error"], color=after["color"], linewidth=0.9)
         axes.plot(rows["calibrated_error"], places, label="calibrated", **after)
-        axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
-        _error_axis(axes, rows.filter(like="_error").abs().max(axis=None))
+        percent_axis(axes, rows.filter(like="_error").to_numpy().flat, "error against measured FLOPs")
         legend_above(figure, axes)
         caption = sentences(
             "Error of the analytic and the calibrated count of whole programs that took no part in the fit.",
-            "Bars are the intervals of the calibrated counts. The axis is linear within ±1% and logarithmic beyond.",
+            "Bars are the intervals of the calibrated counts.",
+            PERCENT_AXIS,
             f"The figures of a step marked {INCOMPLETE} have a caveat." if rows["caveats"].any() else "",
             shown.note,
         )
         data = rows.drop(columns=["description", "status", "reason", "label"])
         yield Drawing(f"model-steps{shown.suffix}", settle(figure), data, caption)
-
-
-def _error_axis(axes: Axes, largest: float) -> None:
-    decades = max(math.ceil(math.log10(max(largest, 1))), 1)
-    sizes = [10.0**power for power in range(decades, -1, -math.ceil((decades + 1) / 3))]
-    ticks = (
-        {0.0: "0"}
-        | {size: with_prefix(size) for size in sizes}
-        | {-size: f"−{with_prefix(size)}" for size in sizes}
-    )
-    axes.set_xscale("symlog", linthresh=1, linscale=0.9)
-    axes.set_xticks(list(ticks), list(ticks.values()))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.set(xlim=(-1.4 * sizes[0], 1.4 * sizes[0]), xlabel="error against measured FLOPs (%)")

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -19,6 +20,8 @@ from flopcal.errors import InputError
 POINTS_PER_INCH = 72
 INK, GREY, FAINT = "#000000", "#666666", "#e2e2e2"
 OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", INK, GREY)
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "zorder": 1}  # the line of no error
+PERCENT_AXIS = "The axis is linear within ±1% and logarithmic beyond."
 _MARKERS = "os^DvPX<>ph*"
 _NARROWEST, _WIDEST = 3.0, 20.0
 _UNITS_PER_INCH = {"in": 1.0, "cm": 2.54, "mm": 25.4, "pt": 72.27}  # TeX's point, as \the\columnwidth prints
@@ -135,49 +138,53 @@ def with_prefix(value: float, digits: int = 4) -> str:
     return f"{value / 1000**power:g}{_PREFIXES[power]}"
 
 
-class _Range(NamedTuple):
-    low: float
-    high: float
-
-
-def log_axis(axis: Axis, values: Iterable[float], most_ticks: int, margin: float = 0.05) -> None:
-    """A logarithmic axis that holds the values, with round ticks in plain figures."""
+def log_axis(axis: Axis, values: Iterable[float], inches: float, margin: float = 0.05) -> None:
+    """A logarithmic axis for the values, with as many round ticks as fit if it is at least `inches` long."""
     shown = [value for value in values if 0 < value < math.inf]
-    low, high = min(shown), max(shown)
-    room = max((high / low) ** margin, 1.03)
-    limits = _Range(low / room, high * room)
+    room = max((max(shown) / min(shown)) ** margin, 1.03)
+    low, high = min(shown) / room, max(shown) * room
     name = "x" if axis is axis.axes.xaxis else "y"
-    axis.axes.set(**{f"{name}scale": "log", f"{name}lim": limits})
-    axis.set_major_locator(FixedLocator(_round_ticks(limits, most_ticks)))
+    axis.axes.set(**{f"{name}scale": "log", f"{name}lim": (low, high)})
+    em = math.log(high / low) * matplotlib.rcParams["font.size"] / (inches * POINTS_PER_INCH)
+
+    def apart(tick: float, following: float) -> bool:
+        ems = 1.4 if name == "y" else 1 + len(with_prefix(tick) + with_prefix(following)) / 4
+        return math.log(following / tick) >= ems * em
+
+    fitting = (ticks for ticks in _round_numbers(low, high) if all(apart(*pair) for pair in pairwise(ticks)))
+    axis.set_major_locator(FixedLocator(max(fitting, key=len)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: with_prefix(value)))
     axis.set_minor_locator(NullLocator())
 
 
-def _round_ticks(limits: _Range, most: int) -> list[float]:
-    """The finest set of round numbers that has at most `most` within the limits."""
-    decades = range(math.floor(math.log10(limits.low)), math.ceil(math.log10(limits.high)) + 1)
-    even = [[step / per for step in range(per, 10 * per)] for per in (100, 50, 20, 10, 5, 2)]
-    choices = [
-        *([m * 10.0**d for d in decades for m in _finer_above_one(steps, d)] for steps in even),
-        *(
-            [m * 10.0**d for d in decades for m in steps]
-            for steps in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3))
-        ),
-        *([10.0**d for d in decades if d % stride == 0] for stride in (1, 2, 3, 6, 12)),
-    ]
-    if limits.high > 3 * limits.low:  # even steps would crowd at the top
-        choices = choices[len(even) :]
-    inside = [[tick for tick in ticks if limits.low <= tick <= limits.high] for ticks in choices]
-    return next((ticks for ticks in inside if len(ticks) <= most), inside[-1])
+def _round_numbers(low: float, high: float) -> list[list[float]]:
+    """Sets of ticks within the limits, the plainest first."""
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    choices = [[10.0**decade for decade in decades if decade % stride == 0] for stride in (12, 6, 3, 2, 1)]
+    for steps in ((1, 3), (1, 2, 5), (1, 2, 3, 5), (1, 1.5, 2, 3, 5, 7)):
+        choices.append([step * 10.0**decade for decade in decades for step in steps])
+    if high < 4 * low:
+        unit = 10.0 ** math.floor(math.log10(high - low))
+        for step in (unit * factor for factor in (2, 1, 0.5, 0.2)):
+            choices.append([step * count for count in range(math.floor(low / step), math.ceil(high / step))])
+    return [[tick for tick in ticks if low <= tick <= high] for ticks in choices]
 
 
-def _finer_above_one(steps: list[float], decade: int) -> list[float]:
-    """Below 1, keep the spacing that the ticks have above it."""
-    return steps if decade >= 0 else [10 * (step - 1) for step in steps if 1.1 <= step < 2]
+def percent_axis(axes: Axes, values: Iterable[float], label: str) -> None:
+    """An x axis of errors in percent, which shows 0.1% and 100% alike. The caption needs PERCENT_AXIS."""
+    reach = 1.6 * max([1.0, *(abs(value) for value in values if math.isfinite(value))])
+    decades = math.floor(math.log10(reach))
+    sizes = [10.0**power for power in range(decades, -1, -(decades // 3 + 1)) if power or decades < 3]
+    ticks = {sign * size: "−" * (sign < 0) + with_prefix(size) for size in (0.0, *sizes) for sign in (-1, 1)}
+    axes.set_xscale("symlog", linthresh=1, linscale=1)
+    axes.set_xticks(list(ticks), list(ticks.values()))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set(xlim=(-reach, reach), xlabel=f"{label} (%)")
+    axes.axvline(0, **REFERENCE)
 
 
 def legend_above(figure: Figure, *plots: Axes, marker_scale: float = 1, grow: bool = False) -> None:
-    """A legend over the plots, in as many columns as fit. With `grow`, further lines make the figure taller."""
+    """A legend over the plots, in as many columns as fit. With `grow`, the figure makes room for it."""
     entries = {
         str(artist.get_label()): artist
         for axes in plots

@@ -58,6 +58,7 @@ def constants_sheet(rows: pd.DataFrame, with_dtype: bool = False) -> Sheet:
     header = [
         "Operation",
         *["Type"] * with_dtype,
+        "Least\nsize",
         "Analytic\nFLOPs",
         "Constant",
         "Min",
@@ -69,6 +70,7 @@ def constants_sheet(rows: pd.DataFrame, with_dtype: bool = False) -> Sheet:
         [
             row["label"],
             *[row["dtype"]] * with_dtype,
+            number(row["least_dimension"]),
             "–".join(dict.fromkeys(with_prefix(row[end], 2) for end in ("analytic_from", "analytic_to"))),
             *constant_cells(row["constant"], row["low"], row["high"]),
             number(100 * row["held_out_median"], 2),

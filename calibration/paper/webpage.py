@@ -27,7 +27,7 @@ def report_page(
     methods: str,
     wide: bool,
 ) -> str:
-    """The tables cover the whole result, whichever ops the figures show. A picture is a name, a caption and an SVG."""
+    """A picture is a name, a caption and an SVG. The tables of constants ignore any choice of ops."""
     profile = result.profile
     corrections = labelled(result.corrections)
     setting = (
@@ -189,8 +189,9 @@ def _times(timed: pd.DataFrame) -> Iterator[str]:
         return
     yield "<h2>Time</h2>"
     yield _paragraph(
-        f"Medians on one core, in {timed['precision'].iloc[0]} precision. The spread is the median deviation from "
-        f"the median; * marks one of over {DOUBTFUL_SPREAD:.0%}, which calls for a quieter machine."
+        f"Medians on one core, in {timed['precision'].iloc[0]} precision. "
+        "The spread is the median deviation from the median. "
+        f"* marks one of over {DOUBTFUL_SPREAD:.0%}, which calls for a quieter machine."
     )
     yield _table(timing_sheet(timed))
 
@@ -205,7 +206,8 @@ def _table(sheet: Sheet) -> str:
     def row(tag: str, cells: Iterable[str | None]) -> str:
         openings = [tag] * sheet.text_columns + [f'{tag} class="number"'] * len(sheet.header)
         texts = ("–" if cell is None else escape(cell) for cell in cells)
-        return f"<tr>{''.join(f'<{start}>{text}</{tag}>' for start, text in zip(openings, texts, strict=False))}</tr>"
+        pairs = zip(openings, texts, strict=False)
+        return "<tr>" + "".join(f"<{opening}>{text}</{tag}>" for opening, text in pairs) + "</tr>"
 
     body = "\n".join(row("td", cells) for cells in sheet.rows)
     head = row("th", sheet.header).replace("\n", "<br>")

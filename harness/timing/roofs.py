@@ -57,7 +57,7 @@ def _peak(dtype: str) -> Roof:
 
 
 def _bandwidth(name: str, footprint: int) -> Roof:
-    """`a += b`. The line that is written has just been read, so no hidden read for ownership goes uncounted."""
+    """`a += b`. What is written has just been read, so no hidden read for ownership goes uncounted."""
     length = footprint // 16
 
     def prepare() -> Callable[[], object]:

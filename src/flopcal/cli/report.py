@@ -22,7 +22,7 @@ def add_figure_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--width",
         default=DEFAULT_WIDTH,
-        help=f"of the figures: a length (4.2in, 89mm, 241pt) or one of {', '.join(VENUES)} (default: %(default)s)",
+        help=f"a length (4.2in, 89mm, 241pt) or one of {', '.join(VENUES)} (default: %(default)s)",
     )
     parser.add_argument("--formats", type=names, default=FORMATS, help=f"default: {','.join(FORMATS)}")
 

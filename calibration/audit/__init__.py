@@ -1,0 +1,1 @@
+"""Grades another counting library against measurements, through a small adapter."""

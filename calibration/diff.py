@@ -1,0 +1,141 @@
+"""Puts the results of several machines side by side."""
+
+import string
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from flopcal.calibration.paper.selection import KEY, Selection, labelled
+from flopcal.calibration.profile import Profile
+from flopcal.calibration.result import Result
+from flopcal.errors import FlopcalWarning, InputError
+
+DEFAULT_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """Every list has one entry for each result, in the order of `names`."""
+
+    names: list[str]
+    facts: dict[str, list[str]]  # those that differ
+    unlike: dict[str, list[str]]  # settings that make the constants mean different things
+    constants: list[pd.DataFrame]  # each result's rows of the chosen ops
+    ops: (
+        pd.DataFrame
+    )  # a row for each op, variant and dtype, the largest difference first; see `_side_by_side`
+    tolerance: float
+
+    def values(self, rows: pd.DataFrame) -> list[list[float]]:
+        """For each of these rows of `ops`, the figure of each result, or NaN where it has none."""
+        return list(rows[list(range(len(self.names)))].to_numpy(float).tolist())
+
+    @property
+    def shared(self) -> pd.DataFrame:
+        """The ops that two or more results have."""
+        return self.ops[self.ops["results"] > 1]
+
+    @property
+    def differing(self) -> pd.DataFrame:
+        return self.ops[self.ops["difference"] > self.tolerance]
+
+    @property
+    def lacking(self) -> pd.DataFrame:
+        """The ops that some result does not have."""
+        return self.ops[self.ops["results"] < len(self.names)]
+
+
+def diff_results(
+    results: Sequence[Result],
+    names: Sequence[str] = (),
+    selection: Selection = Selection(),  # noqa: B008  (it is frozen)
+    tolerance: float = DEFAULT_TOLERANCE,
+    allow_unlike: bool = False,
+) -> Difference:
+    """Results of unlike back ends, rules or conventions are an error, or with `allow_unlike` a warning."""
+    if not 0 <= tolerance < np.inf:
+        raise InputError(f"the tolerance is a share such as 0.05, not {tolerance}")
+    names = _checked_names(names, len(results))
+    unlike = _differing([_settings(result.profile) for result in results])
+    if unlike:
+        found = "; ".join(f"{setting} ({_listing(names, values)})" for setting, values in unlike.items())
+        if not allow_unlike:
+            raise InputError(f"unlike results: they differ in {found}; --unlike compares them anyway")
+        warnings.warn(f"the results differ in {found}", FlopcalWarning, stacklevel=2)
+    tables = [result.corrections.assign(result=place) for place, result in enumerate(results)]
+    chosen = selection.apply(pd.concat(tables, ignore_index=True))
+    return Difference(
+        names,
+        _differing([_facts(result.profile) for result in results]),
+        unlike,
+        [chosen[chosen["result"] == place] for place in range(len(results))],
+        _side_by_side(chosen, len(results)),
+        tolerance,
+    )
+
+
+def _checked_names(names: Sequence[str], count: int) -> list[str]:
+    if count < 2:
+        raise InputError("a comparison needs two or more results")
+    if not names:
+        letters = string.ascii_uppercase
+        return [letters[place % 26] + str(place // 26 or "") for place in range(count)]
+    if len(set(names)) != count or len(names) != count:
+        raise InputError(f"{count} results need {count} different names, not {', '.join(names)}")
+    return list(names)
+
+
+def _settings(profile: Profile) -> dict[str, str]:
+    return {
+        "back end": profile.backend,
+        "rule": profile.rule.describe(),
+        "convention": f"{profile.convention} with fma={profile.fma} and formulas {profile.formulas}",
+    }
+
+
+def _facts(profile: Profile) -> dict[str, str]:
+    facts = profile.machine.to_json() | {
+        "blas_threads": profile.blas_threads,
+        "sweep": "quick" if profile.quick else "full",
+        "seed": profile.seed,
+        "refined_on": ", ".join(profile.programs) or "nothing",
+        "flopcal": profile.version,
+    }
+    return {name: str(value) for name, value in facts.items()}
+
+
+def _differing(each: Sequence[dict[str, str]]) -> dict[str, list[str]]:
+    columns = {name: [facts[name] for facts in each] for name in each[0]}
+    return {name: values for name, values in columns.items() if len(set(values)) > 1}
+
+
+def _listing(names: Sequence[str], values: Sequence[str]) -> str:
+    return " | ".join(f"{name}: {value}" for name, value in zip(names, values, strict=True))
+
+
+def _side_by_side(chosen: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Columns 0, 1, ... hold each result's constant, or its FLOPs per element where a formula gives 0.
+
+    `difference` is the largest over the smallest, less 1. `same_sizes` is false where the figures were taken
+    over different sizes, which alone can make them differ.
+    """
+    chosen = chosen.drop_duplicates([*KEY, "result"])
+    per_element = chosen["constant"].isna().groupby([chosen[name] for name in KEY]).transform("any")
+    chosen = chosen.assign(
+        value=chosen["per_element"].where(per_element, chosen["constant"]),
+        per_element=per_element,
+        sizes=chosen["size_from"] + " " + chosen["size_to"],
+    )
+    values = chosen.pivot(index=KEY, columns="result", values="value").reindex(columns=range(count))
+    groups = chosen.groupby(KEY)
+    lowest, highest = values.min(axis=1), values.max(axis=1)
+    ops = values.assign(
+        difference=(highest / lowest - 1).mask(highest == lowest, 0.0),
+        results=values.count(axis=1),
+        per_element=groups["per_element"].any(),
+        same_sizes=groups["sizes"].nunique() == 1,
+    )
+    return labelled(ops.reset_index()).sort_values("difference", ascending=False, kind="stable")

@@ -1,0 +1,121 @@
+"""`flopcal diff A B ...`: where the constants of several machines differ, and which of their facts do."""
+
+import argparse
+import math
+from pathlib import Path
+
+import pandas as pd
+
+from flopcal.calibration.diff import DEFAULT_TOLERANCE, Difference, diff_results
+from flopcal.calibration.paper.machines import write_machines
+from flopcal.calibration.paper.selection import KEY, Selection
+from flopcal.calibration.paper.style import page_for
+from flopcal.calibration.paper.tables import digits, number
+from flopcal.calibration.result import load_result
+from flopcal.cli.output import DONE, notice, print_json, print_table
+from flopcal.cli.report import add_figure_arguments, names
+
+_ROWS = 30
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", metavar="DIR", nargs="+", help="two or more result folders")
+    parser.add_argument("--names", type=names, default=[], help="one for each folder (default: A,B,...)")
+    parser.add_argument(
+        "--rel",
+        type=float,
+        default=DEFAULT_TOLERANCE,
+        help="constants further apart than this share differ (default: %(default)s)",
+    )
+    parser.add_argument("--all", action="store_true", help=f"list every op, not the {_ROWS} that differ most")
+    parser.add_argument(
+        "--unlike", action="store_true", help="compare although back ends, rules or conventions differ"
+    )
+    parser.add_argument("--out", metavar="DIR", help="write a figure and a LaTeX table here")
+    add_figure_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON, with every op")
+
+
+def run(args: argparse.Namespace) -> int:
+    page, selection = page_for(args.width), Selection(args.ops, args.dtypes)
+    results = [load_result(folder) for folder in args.folders]
+    difference = diff_results(results, args.names, selection, args.rel, args.unlike)
+    if args.out:
+        files = write_machines(difference, Path(args.out).expanduser(), selection, page, args.formats)
+        notice(f"wrote {len(files)} files into {args.out}")
+    if args.json:
+        print_json(_as_json(difference, args.folders))
+        return DONE
+    cpus = [result.profile.machine.cpu for result in results]
+    print_table(["", "result", "CPU"], zip(difference.names, args.folders, cpus, strict=True))
+    _print_facts(difference)
+    _print_constants(difference, args.all)
+    return DONE
+
+
+def _print_facts(difference: Difference) -> None:
+    print()
+    facts = {
+        f"{setting} (unlike)": values for setting, values in difference.unlike.items()
+    } | difference.facts
+    if facts:
+        print_table(["differs", *difference.names], [(fact, *values) for fact, values in facts.items()])
+    else:
+        print("No machine fact differs.")
+
+
+def _print_constants(difference: Difference, everything: bool) -> None:
+    differing = difference.differing
+    rows = difference.ops if everything else differing.head(_ROWS)
+    print(
+        f"\n{len(differing):,} of the {len(difference.shared):,} constants in common differ by more than "
+        f"{100 * difference.tolerance:g}%."
+    )
+    if len(rows):
+        print()
+        cells = [
+            (
+                *(row[name] for name in KEY),
+                *(digits(value, 4) for value in values),
+                _percent(row["difference"]) if row["results"] > 1 else None,
+                ", ".join(
+                    ["FLOPs per element"] * row["per_element"] + ["other sizes"] * (not row["same_sizes"])
+                ),
+            )
+            for row, values in zip(rows.to_dict("records"), difference.values(rows), strict=True)
+        ]
+        print_table([*KEY, *difference.names, "difference", "note"], cells)
+    if len(rows) < len(differing):
+        print(f"... and {len(differing) - len(rows):,} more, which --all lists.")
+    if not rows["same_sizes"].all():
+        print("Constants taken over other sizes can differ for that reason alone.")
+    for place, name in enumerate(difference.names):
+        if count := difference.ops[place].isna().sum():
+            print(f"{name} lacks {count:,} that another result has.")
+
+
+def _percent(share: float) -> str:
+    return f"{number(100 * share, 1)}%" if math.isfinite(share) else "from 0"
+
+
+def _as_json(difference: Difference, folders: list[str]) -> dict[str, object]:
+    ops = [
+        {
+            **{name: row[name] for name in KEY},
+            "quantity": "per_element" if row["per_element"] else "constant",
+            "values": [None if pd.isna(value) else value for value in values],
+            "differs": row["difference"] > difference.tolerance,
+            "same_sizes": row["same_sizes"],
+        }
+        for row, values in zip(
+            difference.ops.to_dict("records"), difference.values(difference.ops), strict=True
+        )
+    ]
+    return {
+        "names": difference.names,
+        "folders": folders,
+        "unlike": difference.unlike,
+        "facts": difference.facts,
+        "tolerance": difference.tolerance,
+        "ops": ops,
+    }
