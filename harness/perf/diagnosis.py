@@ -6,6 +6,7 @@ import os
 from flopcal.errors import BackendUnavailableError
 from flopcal.harness.perf.host import Host
 
+REPORT = "Please report it, with the output of `flopcal doctor --json`."
 _FIRST_PAIRING_KERNEL = (5, 6)
 
 
@@ -39,6 +40,32 @@ def missing_pmu(host: Host) -> CountersUnavailableError:
     )
 
 
+def unknown_cpu(host: Host) -> CountersUnavailableError:
+    return CountersUnavailableError(
+        f"no event table knows this CPU ({host.cpu}), and the kernel would accept a wrong event",
+        "Describe its events in a file, and name that in FLOPCAL_EVENTS; see docs/hardware-counters.md.",
+    )
+
+
+def unusable_cpu(name: str, why: str) -> CountersUnavailableError:
+    return CountersUnavailableError(
+        f"the counters of this CPU ({name}) cannot measure FLOPs: {why}", "Use the trace back end."
+    )
+
+
+def no_free_counter() -> CountersUnavailableError:
+    return CountersUnavailableError(
+        "no hardware counter stays free: even a single event is not scheduled throughout",
+        "Stop other profilers and monitoring agents. The NMI watchdog may hold a counter, which "
+        "`sudo sysctl kernel.nmi_watchdog=0` frees.",
+    )
+
+
+def failed_self_test(host: Host, failure: str) -> CountersUnavailableError:
+    hint = "The hypervisor may filter or mishandle these events: try bare metal. " if host.guest else ""
+    return CountersUnavailableError(f"the hardware counters failed their self-test: {failure}", hint + REPORT)
+
+
 def unpaired_counters(host: Host) -> CountersUnavailableError | None:
     """AMD's FLOP event overflows a single counter, and reads low with no error unless Linux pairs two."""
     if host.kernel_version and host.kernel_version < _FIRST_PAIRING_KERNEL:
@@ -48,7 +75,7 @@ def unpaired_counters(host: Host) -> CountersUnavailableError | None:
         )
     if "perfctr_core" not in host.features:
         return CountersUnavailableError(
-            "this CPU lacks the perfctr_core flag, without which Linux cannot pair counters for AMD's FLOP event",
+            "without the CPU flag perfctr_core, Linux cannot pair counters for AMD's FLOP event",
             "Have the hypervisor pass the flag on (QEMU: `-cpu host`), or use bare metal.",
         )
     return None
@@ -62,7 +89,7 @@ def refusal(host: Host, number: int) -> CountersUnavailableError:
         return missing_pmu(host)
     if number == errno.ENOSYS:
         return _filtered(number) if host.seccomp and host.paranoid is not None else _no_perf_events()
-    cause, remedy = _OTHER_REFUSALS.get(number, (os.strerror(number), _REPORT))
+    cause, remedy = _OTHER_REFUSALS.get(number, (os.strerror(number), REPORT))
     return CountersUnavailableError(f"{_failed(number)}: {cause}", remedy)
 
 
@@ -101,7 +128,6 @@ def _failed(number: int) -> str:
     return f"perf_event_open failed with {errno.errorcode.get(number, number)}"
 
 
-_REPORT = "Please report it, with the output of `flopcal doctor --json`."
 _UNSUPPORTED = (
     "the PMU's driver cannot count these events in user space alone",
     "Try a newer kernel, or bare metal.",
@@ -116,7 +142,7 @@ _OTHER_REFUSALS = {
         "the system has run out of file descriptors",
         "Close other programs, or raise fs.file-max.",
     ),
-    errno.EINVAL: ("the kernel rejects the event", "Check the event table. " + _REPORT),
+    errno.EINVAL: ("the kernel rejects the event", "Check the event table. " + REPORT),
     errno.ENODEV: _UNSUPPORTED,
     errno.EOPNOTSUPP: _UNSUPPORTED,
 }

@@ -1,0 +1,63 @@
+"""The back end on a PMU that has passed its self-test. It gives each session a plan that fits."""
+
+from flopcal.errors import BackendUnavailableError
+from flopcal.harness.perf._shim import lib
+from flopcal.harness.perf.counters import Counters
+from flopcal.harness.perf.diagnosis import no_free_counter
+from flopcal.harness.perf.instrument import Instrument
+from flopcal.harness.perf.plan import Group, single_pass, smallest_group, whole_plan
+from flopcal.harness.perf.session import PerfSession
+from flopcal.harness.rule import Rule
+
+
+class PerfBackend:
+    name = "perf"
+
+    def __init__(self, instrument: Instrument, capacity: int, rule: Rule) -> None:
+        self.rule = rule
+        self.meter_address = int(lib.meter_address())
+        self._instrument = instrument
+        self._tested_capacity = self._capacity = capacity
+        self._ceiling = capacity  # for code that may run again: below any group that has been lost
+        self._in_doubt = False
+        self._plans: dict[tuple[int, bool], list[Counters]] = {}
+
+    def open(self, rule: Rule, *, repeatable: bool) -> PerfSession:
+        if rule is not self.rule and rule != self.rule:
+            raise BackendUnavailableError(
+                f"this PMU counts {self.rule.describe()}, which is not the {rule} rule ({rule.describe()})"
+            )
+        if lib.any_block_open():
+            return PerfSession(self._outer_plan(), self._note_loss)
+        if self._in_doubt:
+            self._capacity = min(self._instrument.capacity(), self._tested_capacity)
+            self._in_doubt = self._capacity < self._tested_capacity
+        counters = min(self._capacity, self._ceiling) if repeatable else self._capacity
+        if (counters, repeatable) not in self._plans:
+            self._plans[counters, repeatable] = self._plan(counters, repeatable)
+        return PerfSession(self._plans[counters, repeatable], self._note_loss)
+
+    def _plan(self, counters: int, repeatable: bool) -> list[Counters]:
+        if not counters:
+            raise no_free_counter()
+        events = self._instrument.events
+        plan = whole_plan(events, counters) if repeatable else single_pass(events, counters)
+        if plan is None:
+            raise BackendUnavailableError(
+                f"this CPU's {len(smallest_group(events))} FLOP events do not fit its {counters} free "
+                "counters in one pass, and the code may run only once; pass a callable with repeatable=True"
+            )
+        return [self._instrument.counters(group, all_threads=True) for group in plan]
+
+    def _outer_plan(self) -> list[Counters]:
+        """A second set of events would compete with the open one, so an inner block reads the same."""
+        for plan in list(self._plans.values()):
+            if len(plan) == 1 and plan[0].are_open():
+                return plan
+        raise BackendUnavailableError(
+            "a measurement of several passes is open, so the counters hold only some of the events"
+        )
+
+    def _note_loss(self, group: Group) -> None:
+        self._in_doubt = True
+        self._ceiling = max(min(self._ceiling, len(group) - 1), 1)

@@ -1,0 +1,74 @@
+"""A PMU with its events: how many of them really fit, and whether they count what they should."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from flopcal.errors import CountersLostError
+from flopcal.harness.perf.counters import Counters, Tally
+from flopcal.harness.perf.host import Host, Pmu
+from flopcal.harness.perf.plan import Group, Plan, merged, single_pass, split, whole_plan
+from flopcal.harness.perf.reading import PerfReading
+from flopcal.harness.perf.tables import EventSet
+from flopcal.harness.selftest.loops import runnable_loops
+from flopcal.harness.selftest.probes import Demands, run_probes
+from flopcal.harness.selftest.verdict import SelfTest
+
+# In FLOPs per lane. Speculative events also count what runs past the end of a loop, or up to an interrupt.
+_TOLERANCE = 0.005
+_SPECULATIVE_TOLERANCE = 0.05
+
+
+class Instrument:
+    def __init__(self, host: Host, pmu: Pmu, events: EventSet) -> None:
+        self.events = events
+        self.counters = partial(Counters, host, pmu)
+
+    def capacity(self) -> int:
+        """How many events run at once now, given SMT, the watchdog, a hypervisor and other profilers."""
+        events = self.events.events
+        sizes = range(len(events), 0, -1)
+        return next((size for size in sizes if self.counters(events[:size], all_threads=False).fit()), 0)
+
+    def self_test(self, capacity: int) -> SelfTest:
+        """Try every loop on the whole plan, then plain arithmetic on each other plan that may be used."""
+        demands = Demands(
+            tolerance=_SPECULATIVE_TOLERANCE if self.events.speculative else _TOLERANCE,
+            precisions={*self.events.also_counts, *(event.precision or "" for event in self.events.events)},
+        )
+        whole = whole_plan(self.events, capacity)
+        outcome = SelfTest(tuple(run_probes(runnable_loops(), partial(self._count, whole), demands)))
+        arithmetic = [
+            loop
+            for loop in runnable_loops()
+            if loop.operation.kind in ("add", "fma") and loop.operation.precision in ("float32", "float64")
+        ]
+        others = dict.fromkeys([split(merged(self.events), capacity), single_pass(self.events, capacity)])
+        for plan in others:
+            if plan and plan != whole and not outcome.failure:
+                other = SelfTest(tuple(run_probes(arithmetic, partial(self._count, plan), demands)))
+                outcome = other if other.failure else outcome
+        return outcome
+
+    def _count(self, plan: Plan, works: Sequence[Callable[[], None]]) -> list[PerfReading]:
+        passes = [self._count_pass(group, works) for group in plan]
+        return [PerfReading(list(zip(plan, tallies, strict=True))) for tallies in zip(*passes, strict=True)]
+
+    def _count_pass(self, group: Group, works: Sequence[Callable[[], None]]) -> list[Tally]:
+        """On the calling thread alone, so that the rest of the program may be at work."""
+        counters = self.counters(group, all_threads=False)
+        keeps_descriptors_open = counters.start()
+        try:
+            return [_tally(counters, work) for work in works]
+        finally:
+            counters.stop(keeps_descriptors_open)
+
+
+def _tally(counters: Counters, work: Callable[[], None]) -> Tally:
+    block = counters.start()
+    try:
+        work()
+    finally:
+        tally = counters.stop(block)
+    if tally is None or not tally.whole:
+        raise CountersLostError("the counters were taken away during the self-test")
+    return tally

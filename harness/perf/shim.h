@@ -1,0 +1,55 @@
+/* What Python sees of the shim. build.py hands this file to cffi, so it holds only plain declarations. */
+
+#define MAX_EVENTS 16
+#define MAX_CPUS 1024
+
+/* Failures of our own. Every other nonzero result is an errno. */
+#define OTHER_EVENTS_OPEN 1001
+#define THREADS_UNSETTLED 1002
+#define THREADS_UNLISTED 1003
+#define NO_ALLOWED_CPU 1004
+#define BEGAN_IN_PARENT 1005
+
+/* The one seam: every call that involves a perf descriptor. Each returns -1 and sets errno on failure. */
+typedef struct {
+    int (*open)(const void *attr, int tid, int cpu, int leader, unsigned long flags);
+    long (*read)(int descriptor, void *buffer, size_t size);
+    int (*ioctl)(int descriptor, unsigned long request, unsigned long argument);
+    int (*close)(int descriptor);
+} system_calls;
+
+extern system_calls perf_calls;
+bool calls_reach_the_kernel(void);
+
+/* Events to count together. It has no padding, and is compared byte by byte. */
+typedef struct {
+    uint32_t type;
+    int size;
+    uint64_t configs[MAX_EVENTS];
+    uint64_t weights[MAX_EVENTS]; /* FLOPs per count, for the meter */
+    int all_threads;              /* else the calling thread alone */
+    int hold;                     /* keep the threads on `cpus` */
+    bool cpus[MAX_CPUS];
+} group_request;
+
+typedef struct {
+    uint64_t counts[MAX_EVENTS];
+    int64_t running_ns;
+    int64_t missed_ns;    /* time for which a thread ran and its group was off the PMU */
+    uint64_t bookkeeping; /* FLOPs kept although some thread was paused: they may be another's */
+    uint64_t misplaced;   /* FLOPs that the meter may have given to the wrong thread */
+} tally;
+
+/* One start and stop. Blocks that overlap, on any threads, share one set of descriptors. */
+typedef struct {
+    uint64_t epoch; /* zero unless it is open */
+    bool outermost;
+    tally counted;
+} block;
+
+int block_start(block *self, const group_request *request);
+int block_stop(block *self); /* does nothing to a block that is not open */
+bool any_block_open(void);
+bool is_open(const group_request *request);
+bool has_child_processes(void);
+uintptr_t meter_address(void);

@@ -1,0 +1,73 @@
+"""Goes from the machine to a working back end step by step, and keeps what each step found."""
+
+from dataclasses import dataclass
+
+from flopcal.errors import CountersLostError, MeasurementError
+from flopcal.harness.perf import diagnosis
+from flopcal.harness.perf._shim import lib
+from flopcal.harness.perf.backend import PerfBackend
+from flopcal.harness.perf.diagnosis import CountersUnavailableError
+from flopcal.harness.perf.host import Host, this_host
+from flopcal.harness.perf.instrument import Instrument
+from flopcal.harness.perf.tables import Cpu, EventSet, built_in_table, user_table
+from flopcal.harness.selftest.loops import scalable_bits
+from flopcal.harness.selftest.verdict import SelfTest
+
+
+@dataclass
+class Survey:
+    """A field is None if its step was not reached. There is either a back end or an obstacle."""
+
+    host: Host
+    cpu: Cpu | None
+    events: EventSet | None
+    capacity: int | None = None
+    self_test: SelfTest | None = None
+    backend: PerfBackend | None = None
+    obstacle: CountersUnavailableError | None = None
+
+
+def take_survey() -> Survey:
+    host = this_host()
+    tables = filter(None, [user_table(), built_in_table()])
+    cpu = next(filter(None, (table.find(host.cpu) for table in tables)), None)
+    survey = Survey(host, cpu, cpu.set.on(host.features, scalable_bits()) if cpu and cpu.set else None)
+    try:
+        survey.backend = _prove(survey)
+    except CountersUnavailableError as error:
+        survey.obstacle = error.with_traceback(None)
+    except MeasurementError as error:
+        survey.obstacle = CountersUnavailableError(str(error), diagnosis.REPORT)
+    return survey
+
+
+def _prove(survey: Survey) -> PerfBackend:
+    host, cpu, events = survey.host, survey.cpu, survey.events
+    # The kernel checks permission before it looks for a PMU, so its errno could send the user the wrong way.
+    if host.pmu is None:
+        raise diagnosis.missing_pmu(host)
+    if cpu is None:
+        raise diagnosis.unknown_cpu(host)
+    if events is None or not events.events:
+        raise diagnosis.unusable_cpu(cpu.name, cpu.unusable or "it lacks the flags that its events need")
+    if events.paired and (obstacle := diagnosis.unpaired_counters(host)):
+        raise obstacle
+    instrument = Instrument(host, host.pmu, events)
+    self_test = _test_largest_group(survey, instrument)
+    if self_test.failure:
+        raise diagnosis.failed_self_test(host, self_test.failure)
+    # The rule's name goes into every result, so no stand-in for the kernel can pass for hardware.
+    name = cpu.name if lib.calls_reach_the_kernel() else f"simulated {cpu.name}"
+    return PerfBackend(instrument, survey.capacity or 0, self_test.rule(name))
+
+
+def _test_largest_group(survey: Survey, instrument: Instrument) -> SelfTest:
+    survey.capacity = instrument.capacity()
+    while survey.capacity:
+        try:
+            survey.self_test = instrument.self_test(survey.capacity)
+        except CountersLostError:
+            survey.capacity -= 1
+        else:
+            return survey.self_test
+    raise diagnosis.no_free_counter()

@@ -1,0 +1,87 @@
+"""The outcome of a self-test: whether the counter passed, and the rule that it was seen to follow."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from flopcal.harness.backend import Backend, Reading
+from flopcal.harness.rule import CLASSES, HEAVIEST, X87, Operation, Rule
+from flopcal.harness.selftest.loops import runnable_loops
+from flopcal.harness.selftest.probes import Demands, Probe, run_probes
+
+_FAULTS_NAMED = 3
+
+
+@dataclass(frozen=True)
+class SelfTest:
+    probes: tuple[Probe, ...]
+
+    @property
+    def failure(self) -> str | None:
+        """Which probes gave what, or None if the counter passed."""
+        if not self.probes:
+            return "there are no loops with known answers for this architecture"
+        faults = [f"{probe.loop} {probe.fault}" for probe in self.probes if probe.fault]
+        rest = len(faults) - _FAULTS_NAMED
+        return "; ".join(faults[:_FAULTS_NAMED] + [f"and {rest} more"] * (rest > 0)) or None
+
+    def rule(self, name: str) -> Rule:
+        """The rule that comes closest. Where none says exactly what the counter did, its name says so."""
+        seen = self._weights_seen()
+        x87 = any(weight for operation, weight in seen.items() if operation.width == X87)
+        weights = {kind: _usual_weight(kind, seen) for kind in CLASSES}
+        plain = Rule.of(name, weights, x87=x87)
+        exceptions = {
+            operation: weight for operation, weight in seen.items() if weight != plain.weight(operation)
+        }
+        masked_lanes = all(probe.per_lane > 3 / 4 for probe in self.probes if probe.loop.role == "masked")
+        if inexact := self._inexact_classes(seen):
+            name += f" (inexact for {', '.join(inexact)})"
+        return Rule.of(name, weights, x87=x87, masked_lanes=masked_lanes, exceptions=exceptions)
+
+    def _plain(self) -> list[Probe]:
+        return [probe for probe in self.probes if probe.loop.role == "plain"]
+
+    def _weights_seen(self) -> dict[Operation, int]:
+        slopes = defaultdict(list)
+        for probe in self._plain():
+            slopes[probe.loop.operation].append(min(max(round(probe.per_lane), 0), HEAVIEST))
+        return {operation: _commonest(weights) for operation, weights in slopes.items()}
+
+    def _inexact_classes(self, seen: dict[Operation, int]) -> list[str]:
+        """Those with a slope that is no whole number, or with like instructions that count unlike."""
+        kinds = {
+            probe.loop.operation.kind for probe in self._plain() if probe.weight != seen[probe.loop.operation]
+        }
+        return [kind for kind in CLASSES if kind in kinds]
+
+
+def check_backend(backend: Backend, rule: Rule) -> SelfTest:
+    """Put an exact back end to the test, through ordinary sessions. No other thread may be at work."""
+
+    def measure(work: Callable[[], None]) -> Reading:
+        session = backend.open(rule, repeatable=True)
+        for _ in range(session.passes):
+            session.start()
+            try:
+                work()
+            finally:
+                session.stop()
+        return session.reading()
+
+    probes = run_probes(runnable_loops(), lambda works: [measure(work) for work in works], Demands())
+    return SelfTest(tuple(probes))
+
+
+def _usual_weight(kind: str, seen: dict[Operation, int]) -> int:
+    return _commonest(
+        [
+            weight
+            for operation, weight in seen.items()
+            if operation.kind == kind and operation.precision in ("float32", "float64")
+        ]
+    )
+
+
+def _commonest(weights: Sequence[int]) -> int:
+    return Counter(weights).most_common(1)[0][0] if weights else 0
