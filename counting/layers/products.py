@@ -1,0 +1,115 @@
+"""Layers made of multiply-adds: linear, convolutions and attention."""
+
+from math import prod
+
+from flopcal.counting.layers.cost import Cost, cost
+from flopcal.counting.layers.shapes import (
+    Optionally,
+    PerAxis,
+    Shaped,
+    Window,
+    broadcast,
+    shape_of,
+    vector,
+    whole,
+)
+from flopcal.counting.opcall import Shape
+from flopcal.errors import InputError
+
+
+def linear(x: Shaped, weight: Shaped, bias: Optionally = None) -> Cost:
+    """Over the last axis of `x`. `weight` is (outputs, inputs) or (inputs, outputs)."""
+    x, weight = shape_of(x, least_rank=1), shape_of(weight, "weight")
+    if len(weight) != 2 or x[-1] not in weight:
+        raise InputError(f"a weight of shape {weight} does not suit an input of shape {x}")
+    width = weight[0] if weight[1] == x[-1] else weight[1]
+    biases = vector(bias, "bias", width)
+    output = (*x[:-1], width)
+    products, bias_adds = prod(output) * x[-1], prod(output) * len(biases)
+    flops = _dot_products(prod(output), x[-1]) + bias_adds
+    params = {"bias": bool(biases)}
+    return cost("linear", (x, weight, *biases), output, flops, fused=products + bias_adds, params=params)
+
+
+def convolution(
+    x: Shaped,
+    weight: Shaped,
+    bias: Optionally = None,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+) -> Cost:
+    """`x` is (batch, inputs, *space) and `weight` is (outputs, inputs / groups, *kernel)."""
+    x, weight, groups = _convolution_shapes(x, weight, groups)
+    if weight[1] * groups != x[1]:
+        raise InputError(f"a weight of shape {weight} in {groups} group(s) does not suit {x[1]} channels")
+    window = Window.over(x, weight[2:], stride, padding, dilation)
+    biases = vector(bias, "bias", weight[0])
+    output = (x[0], weight[0], *window.positions(x))
+    products = prod(output) * prod(weight[1:])
+    flops = 2 * products if biases else _dot_products(prod(output), prod(weight[1:]))
+    params = {**window.params, "groups": groups, "bias": bool(biases)}
+    return cost("convolution", (x, weight, *biases), output, flops, fused=products, params=params)
+
+
+def deconvolution(
+    x: Shaped,
+    weight: Shaped,
+    bias: Optionally = None,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    output_padding: PerAxis = 0,
+) -> Cost:
+    """A transposed convolution: `weight` is (inputs, outputs / groups, *kernel).
+
+    Each product is added into an output that starts as the bias, or as 0.
+    """
+    x, weight, groups = _convolution_shapes(x, weight, groups)
+    if weight[0] != x[1]:
+        raise InputError(f"a weight of shape {weight} does not suit {x[1]} channels")
+    window = Window.over(x, weight[2:], stride, padding, dilation)
+    biases = vector(bias, "bias", weight[1] * groups)
+    output = (x[0], weight[1] * groups, *window.extent(x, output_padding))
+    products = prod(x) * prod(weight[1:])
+    params = {**window.params, "groups": groups, "bias": bool(biases)}
+    return cost("deconvolution", (x, weight, *biases), output, 2 * products, fused=products, params=params)
+
+
+def attention(query: Shaped, key: Shaped, value: Shaped, causal: bool = False) -> Cost:
+    """softmax(Q Kᵀ / √d) V, on shapes (..., length, width) whose leading axes broadcast.
+
+    `causal` leaves out the pairs in which the key comes after the query, as a kernel that skips them does.
+    """
+    q, k, v = (shape_of(*named, least_rank=2) for named in ((query, "query"), (key, "key"), (value, "value")))
+    if q[-1] != k[-1] or k[-2] != v[-2]:
+        raise InputError(f"the query {q}, key {k} and value {v} do not suit each other")
+    batch = broadcast(q[:-2], k[:-2], v[:-2])
+    queries, keys = q[-2], k[-2]
+    diagonal = min(queries, keys)
+    pairs = diagonal * (diagonal + 1) // 2 + (queries - diagonal) * keys if causal else queries * keys
+    products = prod(batch) * pairs * (q[-1] + v[-1])
+    scale_and_softmax = prod(batch) * max(4 * pairs - queries, 0)
+    return cost(
+        "attention",
+        (q, k, v),
+        (*batch, queries, v[-1]),
+        2 * products + scale_and_softmax,
+        fused=products + scale_and_softmax,
+        params={"causal": bool(causal)},
+    )
+
+
+def _dot_products(count: int, length: int) -> int:
+    return count * max(2 * length - 1, 0)
+
+
+def _convolution_shapes(x: Shaped, weight: Shaped, groups: int) -> tuple[Shape, Shape, int]:
+    x, weight, groups = shape_of(x, least_rank=3), shape_of(weight, "weight"), whole(groups, "groups", 1)
+    if len(weight) != len(x):
+        raise InputError(f"a weight of shape {weight} does not suit an input of shape {x}")
+    if weight[0] % groups:
+        raise InputError(f"the first axis of a weight of shape {weight} does not divide into {groups} groups")
+    return x, weight, groups
