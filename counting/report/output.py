@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -57,8 +57,17 @@ def table(
     grouping = Grouping(records, by, extra, unattributed)
     rows = grouping.rows()
     _warn_if_empty(rows)
-    columns = [_Column(name, [row[name] for row in rows]) for name in grouping.total()]
-    return _frame(_Page(columns, convention, tuple(caveats)))
+    columns = {name: [row[name] for row in rows] for name in grouping.total()}
+    return frame(columns, convention=convention, caveats=caveats)
+
+
+def frame(columns: Mapping[str, list[Any]], *, convention: str, caveats: Iterable[str]) -> "pd.DataFrame":
+    """A DataFrame whose integers are exact, and whose `attrs` say what they are counts of."""
+    import pandas as pd
+
+    result = pd.DataFrame({name: _series(values) for name, values in columns.items()})
+    result.attrs.update(convention=convention, caveats=tuple(caveats))
+    return result
 
 
 def report(
@@ -182,12 +191,9 @@ def _escaped(text: str | None) -> str:
     return MISSING if text is None else _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.splitlines()))
 
 
-def _frame(page: _Page) -> "pd.DataFrame":
-    import pandas as pd
-
-    frame = pd.DataFrame({header: _series(list(map(_number, cells))) for header, cells in page.columns})
-    frame.attrs.update(convention=page.convention, caveats=page.caveats)
-    return frame
+def _dataframe(page: _Page) -> "pd.DataFrame":
+    columns = {header: list(map(_number, cells)) for header, cells in page.columns}
+    return frame(columns, convention=page.convention, caveats=page.caveats)
 
 
 def _number(cell: Any) -> Any:
@@ -215,5 +221,5 @@ _WRITERS: dict[str, Callable[[_Page], Any]] = {
     "csv": _csv,
     "markdown": _markdown,
     "md": _markdown,
-    "dataframe": _frame,
+    "dataframe": _dataframe,
 }
