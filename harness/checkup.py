@@ -9,7 +9,7 @@ from flopcal.harness.machine import this_machine
 from flopcal.harness.perf.diagnosis import REPORT
 from flopcal.harness.perf.host import Host
 from flopcal.harness.perf.plan import whole_plan
-from flopcal.harness.perf.survey import Survey
+from flopcal.harness.perf.findings import Findings
 from flopcal.harness.rule import X87, Rule
 from flopcal.harness.select import choose
 from flopcal.harness.selftest.loops import Loop
@@ -20,13 +20,13 @@ VERSION = 1
 
 def checkup() -> dict[str, Any]:
     """Holds no host name, user name or path, so that it can be attached to a public bug report."""
-    survey = perf.survey()
+    findings = perf.examined()
     return {
         "version": VERSION,
         "flopcal": version("flopcal"),
         "machine": this_machine().to_json(),
-        "host": _host(survey.host),
-        "perf": _perf(survey),
+        "host": _host(findings.host),
+        "perf": _perf(findings),
         "trace": _trace(),
         "auto": {"with_block": _auto(repeatable=False), "repeatable": _auto(repeatable=True)},
     }
@@ -43,17 +43,17 @@ def _host(host: Host) -> dict[str, Any]:
     }
 
 
-def _perf(survey: Survey) -> dict[str, Any]:
-    events, obstacle = survey.events, survey.obstacle
-    plan = whole_plan(events, survey.capacity) if events and survey.capacity else ()
-    rule = survey.backend.rule if survey.backend else None
+def _perf(findings: Findings) -> dict[str, Any]:
+    events, obstacle = findings.events, findings.obstacle
+    plan = whole_plan(events, findings.capacity) if events and findings.capacity else ()
+    rule = findings.backend.rule if findings.backend else None
     return {
-        **_state(rule, survey.self_test, *((str(obstacle), obstacle.remedy) if obstacle else ())),
-        "table": survey.cpu.name if survey.cpu else None,
+        **_state(rule, findings.self_test, *((str(obstacle), obstacle.remedy) if obstacle else ())),
+        "table": findings.cpu.name if findings.cpu else None,
         "events": [
             {**vars(event), "config": f"{event.config:#06x}"} for event in (events.events if events else ())
         ],
-        "capacity": survey.capacity,
+        "capacity": findings.capacity,
         "passes": [[f"{event.config:#06x}" for event in group] for group in plan],
     }
 

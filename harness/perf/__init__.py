@@ -5,21 +5,21 @@ from functools import cache
 
 from flopcal.errors import BackendUnavailableError
 from flopcal.harness.backend import Backend
-from flopcal.harness.perf.survey import Survey, take_survey
+from flopcal.harness.perf.findings import Findings, examine
 
 _first_use = threading.Lock()
-_survey = cache(take_survey)
+_examine_once = cache(examine)
 
 
-def survey() -> Survey:
+def examined() -> Findings:
     """What this machine's counters can do. The first call runs the self-test."""
     with _first_use:
-        return _survey()
+        return _examine_once()
 
 
 def load() -> Backend:
     """The back end, or BackendUnavailableError with the cause."""
-    found = survey()
+    found = examined()
     if found.backend is None:
         raise BackendUnavailableError(str(found.obstacle))
     return found.backend

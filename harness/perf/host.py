@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flopcal.harness.machine import cpuinfo
+from flopcal.harness.selftest.loops import scalable_bits
 
 ROOT = Path("/")
 PERF_TYPE_RAW = 4
@@ -38,6 +39,7 @@ class Pmu(NamedTuple):
 class Host:
     cpu: CpuId
     features: frozenset[str]
+    scalable_bits: int
     pmu: Pmu | None
     kernel: str
     paranoid: int | None
@@ -64,6 +66,7 @@ def this_host() -> Host:
     return Host(
         cpu=_cpu_id(fields),
         features=features,
+        scalable_bits=scalable_bits(),
         pmu=_core_pmu(first_cpu=_number(fields.get("processor", "")) or 0),
         kernel=_text("proc/sys/kernel/osrelease"),
         paranoid=_number(_text("proc/sys/kernel/perf_event_paranoid")),

@@ -10,12 +10,11 @@ from flopcal.harness.perf.diagnosis import CountersUnavailableError
 from flopcal.harness.perf.host import Host, this_host
 from flopcal.harness.perf.instrument import Instrument
 from flopcal.harness.perf.tables import Cpu, EventSet, built_in_table, user_table
-from flopcal.harness.selftest.loops import scalable_bits
 from flopcal.harness.selftest.verdict import SelfTest
 
 
 @dataclass
-class Survey:
+class Findings:
     """A field is None if its step was not reached. There is either a back end or an obstacle."""
 
     host: Host
@@ -27,22 +26,22 @@ class Survey:
     obstacle: CountersUnavailableError | None = None
 
 
-def take_survey() -> Survey:
+def examine() -> Findings:
     host = this_host()
     tables = filter(None, [user_table(), built_in_table()])
     cpu = next(filter(None, (table.find(host.cpu) for table in tables)), None)
-    survey = Survey(host, cpu, cpu.set.on(host.features, scalable_bits()) if cpu and cpu.set else None)
+    findings = Findings(host, cpu, cpu.set.on(host.features, host.scalable_bits) if cpu and cpu.set else None)
     try:
-        survey.backend = _prove(survey)
+        findings.backend = _prove(findings)
     except CountersUnavailableError as error:
-        survey.obstacle = error.with_traceback(None)
+        findings.obstacle = error.with_traceback(None)
     except MeasurementError as error:
-        survey.obstacle = CountersUnavailableError(str(error), diagnosis.REPORT)
-    return survey
+        findings.obstacle = CountersUnavailableError(str(error), diagnosis.REPORT)
+    return findings
 
 
-def _prove(survey: Survey) -> PerfBackend:
-    host, cpu, events = survey.host, survey.cpu, survey.events
+def _prove(findings: Findings) -> PerfBackend:
+    host, cpu, events = findings.host, findings.cpu, findings.events
     # The kernel checks permission before it looks for a PMU, so its errno could send the user the wrong way.
     if host.pmu is None:
         raise diagnosis.missing_pmu(host)
@@ -53,21 +52,21 @@ def _prove(survey: Survey) -> PerfBackend:
     if events.paired and (obstacle := diagnosis.unpaired_counters(host)):
         raise obstacle
     instrument = Instrument(host, host.pmu, events)
-    self_test = _test_largest_group(survey, instrument)
+    self_test = _test_largest_group(findings, instrument)
     if self_test.failure:
         raise diagnosis.failed_self_test(host, self_test.failure)
     # The rule's name goes into every result, so no stand-in for the kernel can pass for hardware.
     name = cpu.name if lib.calls_reach_the_kernel() else f"simulated {cpu.name}"
-    return PerfBackend(instrument, survey.capacity or 0, self_test.rule(name))
+    return PerfBackend(instrument, findings.capacity or 0, self_test.rule(name))
 
 
-def _test_largest_group(survey: Survey, instrument: Instrument) -> SelfTest:
-    survey.capacity = instrument.capacity()
-    while survey.capacity:
+def _test_largest_group(findings: Findings, instrument: Instrument) -> SelfTest:
+    findings.capacity = instrument.capacity()
+    while findings.capacity:
         try:
-            survey.self_test = instrument.self_test(survey.capacity)
+            findings.self_test = instrument.self_test(findings.capacity)
         except CountersLostError:
-            survey.capacity -= 1
+            findings.capacity -= 1
         else:
-            return survey.self_test
+            return findings.self_test
     raise diagnosis.no_free_counter()
