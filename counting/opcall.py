@@ -1,12 +1,26 @@
-"""The op call: the tap emits it, a convention prices it, a kernel produces it, a profile corrects it."""
+"""The op call: the tap emits it, a convention prices it, a kernel produces it, a profile corrects it.
+
+Operands are as they were passed, before any cast or broadcast. A Python number has the shape () and, in a
+ufunc, the dtype that NumPy gives it. docs/conventions.md lists each op's variants and params.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 Shape: TypeAlias = tuple[int, ...]
 Param: TypeAlias = bool | int | float | str | tuple["Param", ...] | None
+
+# Variants that any op can have.
+SCALAR = "scalar"  # an operator on NumPy scalars, which goes round the ufunc
+RAISED = "raised"  # it raised an exception, so how far it got is not known
+FOREIGN = "foreign"  # compiled code of another library, of which only the name is known
+OPAQUE = "opaque"  # its operands could not be read, or hold Python floats
+CUSTOM = "custom"  # priced by a user's formula, or added by hand
 
 
 class Operand(NamedTuple):
@@ -19,6 +33,28 @@ class Operand(NamedTuple):
     @property
     def size(self) -> int:
         return prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return _itemsize(self.dtype)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def layout(self) -> str:
+        """One of "scalar", "C", "F", "broadcast" and "strided"."""
+        if not self.shape:
+            return "scalar"
+        axes = [
+            (length, stride) for length, stride in zip(self.shape, self.strides, strict=True) if length > 1
+        ]
+        if self.size == 0 or _packed(axes[::-1], self.itemsize):
+            return "C"
+        if _packed(axes, self.itemsize):
+            return "F"
+        return "broadcast" if any(stride == 0 for _, stride in axes) else "strided"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +76,15 @@ class OpCall:
     @property
     def shapes(self) -> tuple[Shape, ...]:
         return tuple(operand.shape for operand in self.inputs)
+
+    @property
+    def layout(self) -> str:
+        """The inputs' layouts, such as "C,F"."""
+        return ",".join(operand.layout for operand in self.inputs)
+
+    @property
+    def is_complex(self) -> bool:
+        return self.dtype.startswith("complex")
 
     def param(self, name: str, default: Param = None) -> Any:
         return dict(self.params).get(name, default)
@@ -70,3 +115,25 @@ class OpCall:
 
 def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+
+
+def is_floating(dtype: str) -> bool:
+    """Whether this names a real or complex floating-point type, another library's bfloat16 included."""
+    return "float" in dtype or "complex" in dtype
+
+
+@cache
+def _itemsize(dtype: str) -> int:
+    try:
+        return np.dtype(dtype).itemsize
+    except TypeError:
+        return 0
+
+
+def _packed(fastest_first: list[tuple[int, int]], itemsize: int) -> bool:
+    expected = itemsize
+    for length, stride in fastest_first:
+        if stride != expected:
+            return False
+        expected *= length
+    return True

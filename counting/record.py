@@ -1,8 +1,11 @@
 """What a counter knows about one or more equal calls made from one place."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from flopcal.counting.opcall import OpCall
+
+_NAMES_IN_A_CAVEAT = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,4 +21,25 @@ class Record:
     line: int
     scope: tuple[str, ...]  # outermost first
     measured: int | None = None  # with a meter: work retired inside these calls
-    values: tuple[tuple[float, ...], ...] = ()  # when sampling: some values of each input, taken before the call
+    #: When sampling: for each of the first two inputs, up to 256 values from all the calls, taken before
+    #: each. Inputs of one size are sampled at the same places. Complex values come as real, imaginary, ...
+    values: tuple[tuple[float, ...], ...] = ()
+
+
+def unmodelled_calls(records: Iterable[Record]) -> dict[str, int]:
+    """The number of calls of each op that has no analytic count, most frequent first."""
+    calls: dict[str, int] = {}
+    for record in records:
+        if record.flops is None:
+            calls[record.call.op] = calls.get(record.call.op, 0) + record.times
+    return dict(sorted(calls.items(), key=lambda item: (-item[1], item[0])))
+
+
+def unmodelled_caveats(calls: Mapping[str, int]) -> tuple[str, ...]:
+    """The sentence, if any, that says what `unmodelled_calls` found."""
+    if not calls:
+        return ()
+    named = [f"{op} ({times:,} call{'s' * (times != 1)})" for op, times in calls.items()]
+    if len(named) > _NAMES_IN_A_CAVEAT:
+        named[_NAMES_IN_A_CAVEAT:] = [f"and {len(named) - _NAMES_IN_A_CAVEAT} more"]
+    return (f"The analytic count leaves out work that has no formula: {', '.join(named)}.",)

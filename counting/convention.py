@@ -1,0 +1,143 @@
+"""Conventions: named sets of formulas that give an op call its analytic FLOPs."""
+
+import hashlib
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from numbers import Integral
+
+from flopcal.counting.formulas import arrays, elementwise, floppy, fourier, lapack
+from flopcal.counting.formulas.elementwise import Weight
+from flopcal.counting.formulas.work import Formula, Work
+from flopcal.counting.opcall import CUSTOM, FOREIGN, OPAQUE, RAISED, OpCall, Operand, is_floating
+from flopcal.errors import InputError
+
+
+@dataclass(frozen=True)
+class Convention:
+    """Get one with `get`, and make your own with `extend`."""
+
+    name: str
+    fma: int  # what a multiply-add counts
+    weights: Mapping[str, Weight] = field(repr=False, hash=False)  # of elementwise ufuncs, and their methods
+    formulas: Mapping[str, Formula] = field(repr=False, hash=False)  # by op
+    functions: Mapping[str, Formula] = field(repr=False, hash=False)  # public functions priced as a whole
+
+    @property
+    def ops(self) -> frozenset[str]:
+        """The ops that it prices. A ufunc's methods, such as "add.reduce", go with the ufunc."""
+        return frozenset({*self.weights, *self.formulas})
+
+    def price(self, call: OpCall) -> int | None:
+        """The FLOPs of one such call, or None if no formula covers it."""
+        if call.variant in (FOREIGN, OPAQUE, RAISED, CUSTOM):
+            return 0 if self._is_free(call) else None
+        if not is_floating(call.dtype):
+            return 0
+        if call.op in self.formulas:
+            return self._flops(self.formulas[call.op](call))
+        return elementwise.price(call, self.weights)
+
+    def price_function(self, call: OpCall) -> int | None:
+        """The FLOPs of a public function as a whole, or None if it costs what its primitives do."""
+        return self._flops(self.functions[call.op](call)) if call.op in self.functions else None
+
+    def extend(self, name: str, ops: Mapping[str, int | Formula], fma: int | None = None) -> "Convention":
+        """A convention of your own, with other prices for some ops.
+
+        An int is the weight of one real element of a ufunc. A function takes an OpCall, and returns its FLOPs.
+        """
+        if not isinstance(name, str) or not name or name in _BUILT_IN:
+            raise InputError(f"a convention needs a name of its own, not {name!r}")
+        weights, formulas = dict(self.weights), dict(self.formulas)
+        for op, cost in ops.items():
+            self.check_cost(op, cost)
+            if callable(cost):
+                formulas[op] = cost
+            else:
+                formulas.pop(op, None)
+                weights[op] = weights.get(op, Weight(0))._replace(real=int(cost))
+        return get(replace(self, name=name, weights=weights, formulas=formulas), fma)
+
+    def check_cost(self, op: str, cost: object) -> None:
+        """Refuse what could never price this op."""
+        if not isinstance(op, str) or (elementwise.ufunc_of(op) not in self.ops and "." not in op):
+            raise InputError(f"there is no op called {op!r}; the op column of a count has the names")
+        if op.startswith(("np.", "numpy.")):
+            raise InputError(f"NumPy's ops go by their bare names, such as 'exp', not {op!r}")
+        if callable(cost):
+            try:
+                inspect.signature(cost).bind(None)
+            except (TypeError, ValueError):
+                raise InputError(f"the formula for {op} must take one argument, the op call") from None
+        elif not is_count(cost):
+            raise InputError(f"the cost of {op} is a function or a whole number from 0, not {cost!r}")
+        elif op in _TEXTBOOK.formulas or op != elementwise.ufunc_of(op):
+            raise InputError(f"{op} does not act element by element, so it needs a function, not a weight")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A short hash of its prices for a fixed set of calls, which changes when a formula does."""
+        prices = []
+        for call in _reference_calls(sorted(self.ops | set(self.functions))):
+            try:
+                prices.append((call.op, self.price(call), self.price_function(call)))
+            except Exception:  # these calls do not suit every formula
+                continue
+        return hashlib.sha256(repr(prices).encode()).hexdigest()[:12]
+
+    def __str__(self) -> str:
+        return f"{self.name}, fma={self.fma}"
+
+    def _is_free(self, call: OpCall) -> bool:
+        """Whether it costs nothing, whatever its operands were."""
+        ufunc = elementwise.ufunc_of(call.op)
+        if ufunc in self.formulas:
+            return self.formulas[ufunc] is arrays.no_arithmetic
+        return ufunc in self.weights and self.weights[ufunc].of(call) == 0
+
+    def _flops(self, cost: object) -> int | None:
+        if isinstance(cost, Work):
+            return cost.flops(self.fma)
+        return None if cost is None else as_count(cost, "a formula's result")
+
+
+_TEXTBOOK = Convention(
+    "textbook", 2, elementwise.WEIGHTS, arrays.FORMULAS | lapack.FORMULAS | fourier.FORMULAS, {}
+)
+_FLOPPY = Convention("floppy", 2, floppy.WEIGHTS, {**_TEXTBOOK.formulas, **floppy.FORMULAS}, {})
+_BUILT_IN = {convention.name: convention for convention in (_TEXTBOOK, _FLOPPY)}
+NAMES = tuple(_BUILT_IN)
+
+
+def get(convention: str | Convention = "textbook", fma: int | None = None) -> Convention:
+    """The convention with this name, or this one. `fma` is by default its own, which is 2 for a name."""
+    found = _BUILT_IN.get(convention) if isinstance(convention, str) else convention
+    if not isinstance(found, Convention):
+        raise InputError(f"unknown convention {convention!r}: choose {' or '.join(NAMES)}")
+    if fma is not None and (not is_count(fma) or fma not in (1, 2)):
+        raise InputError(f"fma is 1 or 2, not {fma!r}")
+    return found if fma in (None, found.fma) else replace(found, fma=int(fma or 0))
+
+
+def is_count(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0
+
+
+def as_count(value: object, what: str) -> int:
+    """A Python int, from any whole number that is not negative: 3, np.int64(3) or 3e9."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if not isinstance(value, Integral) or not is_count(value):
+        raise InputError(f"{what} must be a whole number from 0, not {value!r}")
+    return int(value)
+
+
+def _reference_calls(ops: list[str]) -> Iterator[OpCall]:
+    variants = ("", "syrk", "values", "reduced", "full", "factor", "complete")
+    params = (("axis", 1), ("n", 24), ("subscripts", "ij,jk->ik"), ("k", 3), ("metric", "euclidean"))
+    for op, dtype, variant in product(ops, ("float64", "complex128"), variants):
+        matrix = Operand(dtype, (24, 24), (0, 0))
+        yield OpCall(op, variant, dtype, (matrix, matrix), (matrix,), params)

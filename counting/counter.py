@@ -1,0 +1,153 @@
+"""The counter: the analytic FLOPs of whatever runs while it is open."""
+
+import json
+import warnings
+from typing import TYPE_CHECKING, Any, Self
+
+from flopcal.counting import convention as conventions
+from flopcal.counting import meters, report
+from flopcal.counting.convention import Convention, as_count
+from flopcal.counting.opcall import CUSTOM, OpCall
+from flopcal.counting.paths import PathFilter, Paths
+from flopcal.counting.record import Record, unmodelled_calls, unmodelled_caveats
+from flopcal.counting.tally import Tally
+from flopcal.counting.tap import _tap, activation
+from flopcal.counting.wrapping import Function, wrap
+from flopcal.errors import IncompleteWarning, InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Counter:
+    """Counts the work of all threads, as a with-block or a decorator. Each further use adds to the count.
+
+    `calls` keeps a record of each call, in order. `include` and `skip` choose calls by their files.
+    `sample_values` keeps some input values of the ops whose cost depends on them.
+    `meter` is a back end's `meter_address`, and gives each record its measured FLOPs.
+    """
+
+    def __init__(
+        self,
+        convention: str | Convention = "textbook",
+        fma: int | None = None,
+        calls: bool = False,
+        include: Paths = (),
+        skip: Paths = (),
+        sample_values: bool = False,
+        meter: int | None = None,
+    ) -> None:
+        with meters.paused():
+            chosen, keeps = conventions.get(convention, fma), PathFilter(include, skip)
+            self._tally = Tally(chosen, keeps, each_call=calls, sample_values=sample_values)
+        self._each_call = calls
+        self._meter = meter
+        self._depth = 0
+        self._warned: set[str] = set()
+
+    def __enter__(self) -> Self:
+        with meters.paused(), activation.lock:
+            if not self._depth:
+                self._open()
+            self._depth += 1
+        return self
+
+    def __exit__(self, exception_type: type[BaseException] | None, *details: object) -> None:
+        with meters.paused():
+            with activation.lock:
+                self._depth -= 1
+                if self._depth:
+                    return
+                self._close()
+            if exception_type is None:
+                self._warn()
+
+    def __call__(self, function: Function) -> Function:
+        return wrap(function, lambda: self)
+
+    @property
+    def convention(self) -> Convention:
+        return self._tally.convention
+
+    @property
+    def flops(self) -> int:
+        """The analytic count so far. It is cheap to read, also inside the block."""
+        with meters.paused():
+            return self._tally.flops()
+
+    @property
+    def unmodelled(self) -> dict[str, int]:
+        """The calls that were seen to do floating-point work and have no formula, by name."""
+        return unmodelled_calls(self.records())
+
+    @property
+    def blind_spots(self) -> tuple[str, ...]:
+        """The caveats other than `unmodelled`: child processes, and formulas that failed."""
+        with meters.paused():
+            self._tally.flops()
+            lost = self._tally.ledger.lost
+            return (*self._tally.problems, *[f"There was no memory to record {lost:,} calls."] * bool(lost))
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What the count lacks, a sentence each."""
+        return unmodelled_caveats(self.unmodelled) + self.blind_spots
+
+    @property
+    def complete(self) -> bool:
+        return not self.caveats
+
+    def records(self) -> list[Record]:
+        """One for each kind of call at each line and scope; with `calls`, one for each call, in order."""
+        with meters.paused():
+            return self._tally.records(metered=self._meter is not None)
+
+    def add(self, flops: int, name: str = "manual", *, bytes_read: int = 0, bytes_written: int = 0) -> None:
+        """Add work by hand, at the caller's line and scope. Every counter that is open gets it too."""
+        with meters.paused():
+            if not isinstance(name, str) or not name:
+                raise InputError(f"work that is added needs a name, not {name!r}")
+            text = json.dumps(OpCall(name, CUSTOM, "", (), (), function=name).to_json())
+            traffic = as_count(bytes_read, "bytes_read"), as_count(bytes_written, "bytes_written")
+            _tap.note_priced((text, as_count(flops, "flops"), *traffic), self._tally.ledger)
+
+    def table(self, by: str = "op") -> "pd.DataFrame":
+        """FLOPs and bytes by op, variant, function, line, scope or call."""
+        with meters.paused():
+            return report.table(
+                self._records_by(by), by, convention=str(self.convention), caveats=self.caveats
+            )
+
+    def report(self, by: str = "op", **options: Any) -> Any:
+        """The same with totals and units, as text, CSV, Markdown or a DataFrame. See `report.report`."""
+        with meters.paused():
+            records = self._records_by(by)
+            return report.report(
+                records, by, convention=str(self.convention), caveats=self.caveats, **options
+            )
+
+    def __repr__(self) -> str:
+        lacking = "" if self.complete else ", incomplete"
+        return f"<{type(self).__name__}: {self.flops:,} FLOPs ({self.convention}){lacking}>"
+
+    def _records_by(self, by: str) -> list[Record]:
+        if by == "call" and not self._each_call:
+            raise InputError("a table by call needs a counter made with calls=True")
+        return self.records()
+
+    def _open(self) -> None:
+        if self._meter is not None:
+            self._tally.ledger.meter = meters.connect(self._meter)
+        activation.open_ledger(self._tally.ledger)
+
+    def _close(self) -> None:
+        activation.close_ledger(self._tally.ledger)
+        if self._meter is not None:
+            meters.disconnect(self._meter)
+
+    def _warn(self) -> None:
+        """Once for each thing that is lacking, however often the counter is used."""
+        lacking = {*self.unmodelled, *self.blind_spots}
+        if not lacking <= self._warned:
+            self._warned |= lacking
+            warnings.warn(" ".join(self.caveats), IncompleteWarning, stacklevel=3)

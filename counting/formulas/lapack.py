@@ -1,0 +1,132 @@
+"""Textbook counts of dense factorizations: LAWN 41 where it has one, else Golub and Van Loan's leading terms."""
+
+from fractions import Fraction
+from math import prod
+
+from flopcal.counting.formulas.elementwise import ELEMENTARY
+from flopcal.counting.formulas.work import Formulas, Work, arithmetic, balanced
+from flopcal.counting.opcall import OpCall
+
+FORMULAS = Formulas()
+
+
+def matrices(call: OpCall) -> tuple[int, int, int]:
+    """The number of matrices in the first input, and their rows and columns."""
+    *stack, rows, columns = call.inputs[0].shape
+    return prod(stack), rows, columns
+
+
+def systems(call: OpCall) -> tuple[int, int, int]:
+    """The number of systems that solve factorizes, their order, and the right-hand sides of each."""
+    result = call.outputs[0].shape
+    *stack, order, sides = (*result, 1) if call.variant == "vector" else result
+    return prod(stack), order, sides
+
+
+def _sixths(call: OpCall, multiplications: int, additions: int) -> Work:
+    return arithmetic(call, multiplications=Fraction(multiplications, 6), additions=Fraction(additions, 6))
+
+
+def getrf(call: OpCall, rows: int, columns: int) -> Work:
+    m, n = max(rows, columns), min(rows, columns)
+    cubic = 3 * m * n**2 - n**3
+    return _sixths(call, cubic + 3 * m * n - 3 * n**2 + 4 * n, cubic - 3 * m * n + n)
+
+
+def getrs(call: OpCall, n: int, sides: int) -> Work:
+    return arithmetic(call, multiplications=sides * n**2, additions=sides * (n**2 - n))
+
+
+def trsm(call: OpCall, n: int, sides: int) -> Work:
+    return _sixths(call, 3 * sides * n * (n + 1), 3 * sides * n * (n - 1))
+
+
+def potrf(call: OpCall, n: int) -> Work:
+    return _sixths(call, n**3 + 3 * n**2 + 2 * n, n**3 - n)
+
+
+def geqrf(call: OpCall, m: int, n: int) -> Work:
+    if m > n:
+        cubic = 6 * m * n**2 - 2 * n**3
+        return _sixths(call, cubic + 6 * m * n + 3 * n**2 + 23 * n, cubic + 3 * n**2 + 5 * n)
+    cubic = 6 * n * m**2 - 2 * m**3
+    return _sixths(call, cubic + 12 * m * n - 3 * m**2 + 23 * m, cubic + 6 * m * n - 3 * m**2 + 5 * m)
+
+
+def orgqr(call: OpCall, m: int, n: int, k: int) -> Work:
+    """Forms n columns of Q from k reflectors."""
+    return balanced(call, 4 * m * n * k - 2 * (m + n) * k**2 + Fraction(4 * k**3, 3))
+
+
+@FORMULAS.of("inv")
+def inv(call: OpCall) -> Work:
+    count, n, _ = matrices(call)
+    return count * balanced(call, 2 * n**3)
+
+
+@FORMULAS.of("solve")
+def solve(call: OpCall) -> Work:
+    count, n, sides = systems(call)
+    return count * (getrf(call, n, n) + getrs(call, n, sides))
+
+
+@FORMULAS.of("det")
+def det(call: OpCall) -> Work:
+    count, n, _ = matrices(call)
+    return count * (getrf(call, n, n) + arithmetic(call, multiplications=max(n - 1, 0)))
+
+
+@FORMULAS.of("slogdet")
+def slogdet(call: OpCall) -> Work:
+    count, n, _ = matrices(call)
+    return count * (getrf(call, n, n) + Work(other=ELEMENTARY * n + max(n - 1, 0)))
+
+
+@FORMULAS.of("cholesky")
+def cholesky(call: OpCall) -> Work:
+    count, n, _ = matrices(call)
+    return count * potrf(call, n)
+
+
+@FORMULAS.of("qr")
+def qr(call: OpCall) -> Work:
+    count, m, n = matrices(call)
+    if call.variant == "factor":
+        return count * geqrf(call, m, n)
+    return count * orgqr(call, m, m if call.variant == "complete" else min(m, n), min(m, n))
+
+
+@FORMULAS.of("svd")
+def svd(call: OpCall) -> Work:
+    """The cheaper of Golub-Reinsch and the R-SVD."""
+    count, *sides = matrices(call)
+    n, m = sorted(sides)
+    flops: dict[str, int | Fraction] = {
+        "values": min(4 * m * n**2 - Fraction(4 * n**3, 3), Fraction(2 * m * n**2 + 2 * n**3)),
+        "reduced": min(14 * m * n**2 + 8 * n**3, 6 * m * n**2 + 20 * n**3),
+        "full": 4 * m**2 * n + min(8 * m * n**2 + 9 * n**3, 22 * n**3),
+    }
+    return count * balanced(call, flops[call.variant])
+
+
+@FORMULAS.of("lstsq")
+def lstsq(call: OpCall) -> Work:
+    """By the SVD, whose figure covers one right-hand side. Each further one takes two products."""
+    count, *sides = matrices(call)
+    n, m = sorted(sides)
+    further = max(prod(call.inputs[1].shape[len(call.inputs[0].shape) - 1 :]) - 1, 0)
+    flops = min(4 * m * n**2 + 8 * n**3, 2 * m * n**2 + 11 * n**3) + further * 2 * (m + n) * n
+    return count * balanced(call, flops)
+
+
+def _cubic(op: str, factor: int | Fraction) -> None:
+    @FORMULAS.of(op)
+    def formula(call: OpCall) -> Work:
+        count, n, _ = matrices(call)
+        return count * balanced(call, factor * n**3)
+
+
+_cubic("eigvalsh", Fraction(4, 3))
+_cubic("eigh", 9)
+_cubic("eigvals", 10)
+_cubic("eig", 25)

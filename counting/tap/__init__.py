@@ -1,0 +1,1 @@
+"""The tap: sees the calls of unmodified code into NumPy and other compiled libraries."""

@@ -1,0 +1,79 @@
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from typing import Any, NamedTuple, final
+
+MAX_METERS: int
+
+#: By `identity`: the probe for one instance of a type whose __call__ is hooked.
+probes: dict[int, Probe]
+#: By `identity`: asked with (self, args, keywords) before a hooked call, for a price or None.
+pricers: dict[int, Callable[[Any, tuple[Any, ...], dict[str, Any]], tuple[str, int, int, int] | None]]
+#: Its value goes into every key, and is compared by identity.
+scope: ContextVar[Any]
+
+class Array(NamedTuple):
+    """An operand in a key. A scalar has its own type and the shape ()."""
+
+    type: type
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    alias: int
+    holds_floats: bool
+
+@final
+class Probe:
+    def __new__(
+        cls, role: int, tag: Any, positional: bytes, keywords: dict[str, int], sampled: int, /
+    ) -> Probe: ...
+    @property
+    def tag(self) -> Any: ...
+
+@final
+class Ledger:
+    meter: int
+    def __new__(cls, each_call: bool, sample_values: bool, /) -> Ledger: ...
+    @property
+    def lost(self) -> int: ...
+    def next_change(self) -> tuple[int, int, int, int, tuple[int, ...]] | None:
+        """A row that grew since it was last given: its index and its total times, measured, amount, costs."""
+
+    def key(self, index: int, /) -> list[Any]:
+        """The row's call, the function priced as a whole around it, and its site."""
+
+    def samples(self, index: int, /) -> list[tuple[Any, bytes]]:
+        """For each sampled input, a dtype and the values."""
+
+@final
+class Paused:
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+def hook_function(function: object, probe: Probe, /) -> bool:
+    """Hook a C function or method. False if it is something else; a second hook on it is ignored."""
+
+def hook_slot(owner: type, name: str, probe: Probe, /) -> bool:
+    """Hook the slot behind __call__, __init__ or an operator. False if there is none that can be."""
+
+def identity(callable: object, /) -> int:
+    """Like id, but the same for a C method and all its bound forms."""
+
+def switch(on: bool, /) -> None:
+    """Put every hook in, or take every hook out."""
+
+def set_ledgers(ledgers: tuple[Ledger, ...], /) -> None: ...
+def set_meter(slot: int, address: int, /) -> None: ...
+def set_folders(folders: Iterable[tuple[str, int]], /) -> None: ...
+def call_priced(
+    pricer: Callable[..., Any],
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    keywords: dict[str, Any],
+    /,
+) -> Any:
+    """Call a function as a hooked one with this pricer would be."""
+
+def note_priced(price: tuple[str, int, int, int], also: Ledger = ..., /) -> None:
+    """Record a price in the open ledgers, and in `also`."""
+
+def call_watched(function: Callable[[], object], /) -> object:
+    """Call a function with the tap watching, even inside a pause. The meters stay paused."""

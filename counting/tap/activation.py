@@ -1,0 +1,90 @@
+"""Puts the hooks in when the first ledger opens, and takes them out when the last one closes."""
+
+import platform
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from flopcal.counting.tap import _tap, folders, functions, ufuncs
+from flopcal.counting.tap.probes import Role, plain_probe
+from flopcal.errors import FlopcalError
+
+lock = threading.RLock()
+_ledgers: list[_tap.Ledger] = []
+
+
+def open_ledger(ledger: _tap.Ledger) -> None:
+    """Record every call of every thread in this ledger, until it is closed."""
+    with lock:
+        _prepare()
+        folders.update()
+        if not _ledgers:
+            _tap.switch(True)
+        _ledgers.append(ledger)
+        _tap.set_ledgers(tuple(_ledgers))
+
+
+def close_ledger(ledger: _tap.Ledger) -> None:
+    with lock:
+        _ledgers.remove(ledger)
+        _tap.set_ledgers(tuple(_ledgers))
+        if not _ledgers:
+            _tap.switch(False)
+
+
+@cache
+def _prepare() -> None:
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        raise FlopcalError("cannot count without the GIL: run Python with PYTHON_GIL=1")
+    _tap.hook_slot(np.ufunc, "__call__", ufuncs.call_probe())
+    _tap.hook_slot(type(np.var), "__call__", plain_probe(Role.PASS, None))
+    _tap.probes.update({id(ufunc): ufuncs.call_probe(ufunc) for ufunc in ufuncs.NUMPY_UFUNCS})
+    for function, probe in (*ufuncs.method_probes(), *functions.function_probes()):
+        _tap.hook_function(function, probe)
+    for scalar_type, slot, probe in ufuncs.scalar_probes():
+        _tap.hook_slot(scalar_type, slot, probe)
+    check_hooks(_trials())
+
+
+def _trials() -> dict[str, Callable[[], object]]:
+    """A call for each way into NumPy."""
+    x, matrix, scalar = np.ones(2), np.eye(2), np.float64(2)
+    return {
+        "a + b": lambda: x + x,
+        "a += b": lambda: x.__iadd__(x),
+        "a ** 2": lambda: x**2,
+        "a @ b": lambda: matrix @ matrix,
+        "np.exp": lambda: np.exp(x),
+        "a.sum()": lambda: x.sum(),
+        "a.cumsum()": lambda: x.cumsum(),
+        "np.add.at": lambda: np.add.at(x, 0, 1),
+        "np.dot": lambda: np.dot(x, x),
+        "a.dot": lambda: x.dot(x),
+        "np.einsum": lambda: np.einsum("i,i", x, x),
+        "np.convolve": lambda: np.convolve(x, x),
+        "np.linalg.inv": lambda: np.linalg.inv(matrix),
+        "np.fft.fft": lambda: np.fft.fft(x),
+        "scalar arithmetic": lambda: scalar * scalar,
+    }
+
+
+def check_hooks(trials: dict[str, Callable[[], object]]) -> None:
+    """Refuse to count on a build where one of these calls goes unseen. No ledger may be open."""
+    unseen = []
+    _tap.switch(True)
+    try:
+        for name, trial in trials.items():
+            ledger = _tap.Ledger(False, False)
+            _tap.set_ledgers((ledger,))
+            _tap.call_watched(trial)
+            if ledger.next_change() is None:
+                unseen.append(name)
+    finally:
+        _tap.set_ledgers(())
+        _tap.switch(False)
+    if unseen:
+        build = f"NumPy {np.__version__} on {platform.python_implementation()} {platform.python_version()}"
+        raise FlopcalError(f"cannot count with {build}: the tap does not see {', '.join(unseen)}")

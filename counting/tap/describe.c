@@ -1,0 +1,266 @@
+/* Writes a call's arguments and result into its key. It keeps no reference to any of them. */
+#include "tap.h"
+
+/* How to read an argument. Python has the same list. */
+enum {
+    MODE_SKIP = '-',
+    MODE_ARRAY = 'a',     /* anything that NumPy makes an array of */
+    MODE_OUTPUT = 'o',    /* an array or scalar, or a tuple of them; nothing is converted */
+    MODE_VALUE = 'v',     /* a setting: axis, dtype, subscripts */
+    MODE_EXPONENT = 'e',  /* (operand, its value if that is a special one) */
+    MODE_WHERE = 'w',     /* a mask; the amount is how many elements it selects */
+    MODE_INDEX = 'i',     /* an index into the first argument; the amount is how many elements it selects */
+    MODE_SEGMENTS = 'r',  /* reduceat's indices; the amount is its steps along the axis, less the axis's length */
+    MODE_EINSUM = 's',    /* subscripts or an operand, as its place says */
+    MODE_DATA = 'd',      /* an object that holds its array in .data */
+};
+
+#define ALIASES 4
+#define DEEPEST_VALUE 3
+
+typedef struct {
+    Event *event;
+    const Arguments *arguments;
+    bool failed; /* the call raised, so its arguments may be anything */
+    int operands;
+    const void *data[ALIASES];
+} Writer;
+
+static PyObject *override_name, *default_override;
+
+int describe_setup(void) {
+    override_name = PyUnicode_InternFromString("__array_ufunc__");
+    default_override = override_name ? PyObject_GetAttr((PyObject *)&PyArray_Type, override_name) : NULL;
+    return default_override ? 0 : -1;
+}
+
+static bool overrides(PyObject *object) {
+    if (PyArray_CheckExact(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object)) return false;
+    PyObject *method = _PyType_Lookup(Py_TYPE(object), override_name);
+    return method && method != default_override;
+}
+
+/* Whether the ufunc hands this call to an __array_ufunc__. What that then asks of NumPy is seen on its own. */
+bool is_overridden(const Arguments *arguments) {
+    for (Py_ssize_t i = 0; i < arguments->count; i++)
+        if (overrides(arguments->args[i])) return true;
+    PyObject *name, *value;
+    for (Py_ssize_t at = 0; next_keyword(arguments, &at, &name, &value);) {
+        if (overrides(value)) return true;
+        for (Py_ssize_t i = 0; PyTuple_CheckExact(value) && i < PyTuple_GET_SIZE(value); i++)
+            if (overrides(PyTuple_GET_ITEM(value, i))) return true;
+    }
+    return false;
+}
+
+static NOINLINE bool holds_python_floats(PyArrayObject *array) {
+    PyArrayIterObject *elements = (PyArrayIterObject *)PyArray_IterNew((PyObject *)array);
+    bool found = false;
+    while (elements && !found && PyArray_ITER_NOTDONE(elements)) {
+        PyObject *element;
+        memcpy(&element, PyArray_ITER_DATA(elements), sizeof element);
+        found = element && (PyFloat_CheckExact(element) || PyComplex_CheckExact(element));
+        PyArray_ITER_NEXT(elements);
+    }
+    Py_XDECREF(elements);
+    forgive_error();
+    return found;
+}
+
+static void write_array(Writer *writer, PyArrayObject *array, bool temporary) {
+    Operand operand = {PyArray_DESCR(array)->typeobj, PyArray_NDIM(array), PyArray_DIMS(array),
+                       PyArray_STRIDES(array), 0, PyArray_ISOBJECT(array) && holds_python_floats(array)};
+    for (int i = 0; !temporary && !operand.alias && i < writer->operands; i++)
+        if (writer->data[i] == PyArray_DATA(array)) operand.alias = i + 1;
+    if (writer->operands < ALIASES) writer->data[writer->operands++] = temporary ? NULL : PyArray_DATA(array);
+    key_operand(&writer->event->key, &operand);
+}
+
+static bool write_if_operand(Writer *writer, PyObject *object) {
+    if (PyArray_Check(object)) {
+        write_array(writer, (PyArrayObject *)object, false);
+    } else if (PyFloat_Check(object) || PyLong_Check(object) || PyArray_IsAnyScalar(object)) {
+        key_operand(&writer->event->key, &(Operand){.type = Py_TYPE(object)});
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* NumPy made this conversion too, but did not show us the result. */
+static NOINLINE PyArrayObject *convert(const Writer *writer, PyObject *object, int type) {
+    if (writer->failed || PyErr_Occurred()) return NULL;
+    if (PyArray_Check(object) && PyArray_TYPE((PyArrayObject *)object) == type &&
+        PyArray_ISCARRAY_RO((PyArrayObject *)object))
+        return (PyArrayObject *)Py_NewRef(object);
+    unsigned paused = bookkeeping_begin();
+    int needs = NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST;
+    PyObject *array = type == NPY_NOTYPE ? PyArray_FROM_O(object) : PyArray_FROM_OTF(object, type, needs);
+    forgive_error();
+    bookkeeping_end(paused);
+    return (PyArrayObject *)array;
+}
+
+static void write_unknown(Writer *writer, PyObject *object) {
+    key_object(&writer->event->key, object == Py_None ? Py_None : Py_NotImplemented);
+}
+
+static void write_converted(Writer *writer, PyObject *object, PyArrayObject *array) {
+    if (array)
+        write_array(writer, array, true);
+    else
+        write_unknown(writer, object);
+    Py_XDECREF(array);
+}
+
+static void write_operand(Writer *writer, PyObject *object) {
+    if (write_if_operand(writer, object)) return;
+    write_converted(writer, object, object == Py_None ? NULL : convert(writer, object, NPY_NOTYPE));
+}
+
+static void write_output(Writer *writer, PyObject *object) {
+    bool several = PyTuple_Check(object);
+    if (several) key_tuple(&writer->event->key, PyTuple_GET_SIZE(object));
+    for (Py_ssize_t i = 0; i < (several ? PyTuple_GET_SIZE(object) : 1); i++) {
+        PyObject *output = several ? PyTuple_GET_ITEM(object, i) : object;
+        if (!write_if_operand(writer, output)) write_unknown(writer, output);
+    }
+}
+
+static void write_number(Writer *writer, PyObject *object) {
+    uint64_t bits;
+    if (kept_number(object, &bits))
+        key_real(&writer->event->key, bits);
+    else
+        write_unknown(writer, object);
+}
+
+static void write_value(Writer *writer, PyObject *object, int depth) {
+    Key *key = &writer->event->key;
+    if (object == Py_None || object == Py_Ellipsis || PyBool_Check(object) || PyType_Check(object)) {
+        key_object(key, object);
+    } else if (PyLong_Check(object) || PyArray_IsScalar(object, Integer) ||
+               (PyArray_IsZeroDim(object) && PyArray_ISINTEGER((PyArrayObject *)object))) {
+        key_integer(key, PyNumber_AsSsize_t(object, NULL));
+        forgive_error();
+    } else if (PyArray_IsScalar(object, Bool)) {
+        key_object(key, PyArrayScalar_VAL(object, Bool) ? Py_True : Py_False);
+    } else if (PyUnicode_Check(object) || PyBytes_Check(object)) {
+        key_text(key, object);
+    } else if (PyArray_DescrCheck(object)) {
+        key_object(key, (PyObject *)((PyArray_Descr *)object)->typeobj);
+    } else if ((PyTuple_Check(object) || PyList_Check(object)) && depth < DEEPEST_VALUE) {
+        size_t tuple = key_tuple(key, 0);
+        for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); i++) {
+            key_grow_tuple(key, tuple);
+            write_value(writer, PySequence_Fast_GET_ITEM(object, i), depth + 1);
+        }
+    } else {
+        write_number(writer, object);
+    }
+}
+
+static void write_where(Writer *writer, PyObject *object) {
+    PyArrayObject *mask = object == Py_True ? NULL : convert(writer, object, NPY_BOOL);
+    if (mask) writer->event->amount = PyArray_CountNonzero(mask);
+    write_converted(writer, object == Py_True ? Py_None : object, mask);
+}
+
+static NOINLINE int64_t indexed_size(PyArrayObject *array, PyObject *index) {
+    if (PyArray_Check(index) && PyArray_ISINTEGER((PyArrayObject *)index) && PyArray_NDIM(array) > 0)
+        return PyArray_SIZE((PyArrayObject *)index) * PyArray_MultiplyList(PyArray_DIMS(array) + 1, PyArray_NDIM(array) - 1);
+    unsigned paused = bookkeeping_begin();
+    PyObject *plain = PyArray_View(array, NULL, &PyArray_Type);
+    PyObject *selected = plain ? PyObject_GetItem(plain, index) : NULL;
+    int64_t size = !selected ? -1 : PyArray_Check(selected) ? PyArray_SIZE((PyArrayObject *)selected) : 1;
+    Py_XDECREF(selected);
+    Py_XDECREF(plain);
+    forgive_error();
+    bookkeeping_end(paused);
+    return size;
+}
+
+static void write_index(Writer *writer, PyObject *index) {
+    PyObject *target = writer->arguments->args[0];
+    int64_t size = !writer->failed && PyArray_Check(target) ? indexed_size((PyArrayObject *)target, index) : -1;
+    if (size >= 0) writer->event->amount = size;
+    key_object(&writer->event->key, size >= 0 ? Py_True : Py_NotImplemented);
+}
+
+static void write_segments(Writer *writer, PyObject *object) {
+    PyArrayObject *indices = convert(writer, object, NPY_INTP);
+    npy_intp count = indices ? PyArray_SIZE(indices) : 0;
+    const npy_intp *start = indices ? PyArray_DATA(indices) : NULL;
+    for (npy_intp i = 0; i + 1 < count; i++)
+        if (start[i + 1] > start[i]) writer->event->amount += start[i + 1] - start[i] - 1;
+    if (count) writer->event->amount -= start[count - 1] + 1;
+    write_converted(writer, object, indices);
+}
+
+static void write_data(Writer *writer, PyObject *holder) {
+    unsigned paused = bookkeeping_begin();
+    PyObject *data = PyObject_GetAttrString(holder, "data");
+    forgive_error();
+    if (!data || !write_if_operand(writer, data)) write_unknown(writer, holder);
+    Py_XDECREF(data);
+    bookkeeping_end(paused);
+}
+
+/* einsum takes ("ij,jk", a, b), or (a, [0, 1], b, [1, 2]) and perhaps a last list for the output. */
+static int einsum_mode(const Arguments *arguments, Py_ssize_t position) {
+    PyObject *first = arguments->args[0];
+    if (PyUnicode_Check(first) || PyBytes_Check(first)) return position == 0 ? MODE_VALUE : MODE_ARRAY;
+    return position % 2 == 0 && position + 1 < arguments->count ? MODE_ARRAY : MODE_VALUE;
+}
+
+static void write_argument(Writer *writer, int mode, PyObject *object) {
+    switch (mode) {
+    case MODE_ARRAY: write_operand(writer, object); break;
+    case MODE_OUTPUT: write_output(writer, object); break;
+    case MODE_VALUE: write_value(writer, object, 0); break;
+    case MODE_WHERE: write_where(writer, object); break;
+    case MODE_INDEX: write_index(writer, object); break;
+    case MODE_SEGMENTS: write_segments(writer, object); break;
+    case MODE_DATA: write_data(writer, object); break;
+    case MODE_EXPONENT:
+        key_tuple(&writer->event->key, 2);
+        write_operand(writer, object);
+        write_number(writer, object);
+        break;
+    default: write_unknown(writer, object);
+    }
+}
+
+static void write_positional(Writer *writer, const Probe *probe) {
+    const Arguments *arguments = writer->arguments;
+    const char *modes = PyBytes_AS_STRING(probe->positional);
+    Py_ssize_t last = PyBytes_GET_SIZE(probe->positional) - 1, first = probe->role == ROLE_METHOD;
+    key_tuple(&writer->event->key, first + arguments->count);
+    if (first) write_argument(writer, modes[0], arguments->self);
+    for (Py_ssize_t i = 0; i < arguments->count; i++) {
+        int mode = modes[Py_MIN(first + i, last)];
+        write_argument(writer, mode == MODE_EINSUM ? einsum_mode(arguments, i) : mode, arguments->args[i]);
+    }
+}
+
+static void write_keywords(Writer *writer, const Probe *probe) {
+    Key *key = &writer->event->key;
+    size_t tuple = key_tuple(key, 0);
+    PyObject *name, *value;
+    for (Py_ssize_t at = 0; next_keyword(writer->arguments, &at, &name, &value);) {
+        PyObject *mode = PyDict_GetItem(probe->keywords, name);
+        if (!mode) continue;
+        key_grow_tuple(key, tuple);
+        key_tuple(key, 2);
+        key_text(key, name);
+        write_argument(writer, (int)PyLong_AsLong(mode), value);
+    }
+}
+
+/* Adds three items: the positional arguments, the keywords as (name, value), and the result. */
+void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result, bool failed) {
+    Writer writer = {.event = event, .arguments = arguments, .failed = failed};
+    write_positional(&writer, probe);
+    write_keywords(&writer, probe);
+    write_output(&writer, result ? result : Py_None);
+}

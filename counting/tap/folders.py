@@ -1,0 +1,84 @@
+"""Tells the user's files from those of libraries, and names a library's functions."""
+
+import site
+import sys
+import sysconfig
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+from types import CodeType
+
+import flopcal
+from flopcal.counting.tap import _tap
+
+#: Work done in these packages is put down to the line that called them.
+LIBRARIES = ("numpy", "scipy", "sklearn", "pandas", "matplotlib", "torch", "numba", "jax", "jaxlib")
+
+
+class Kind(IntEnum):
+    """As in site.c."""
+
+    USER = 0
+    INSTALLED = 1
+    NUMPY = 2
+    LIBRARY = 3
+    PLUMBING = 4
+    IMPORT = 5
+
+
+_library_folders: dict[str, str] = {}
+
+
+def update() -> None:
+    """Tell the tap about the libraries that have been imported since the last time."""
+    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in LIBRARIES}
+    found = {
+        _prefix(Path(file).parent): name
+        for name, file in files.items()
+        if file and name not in _library_folders.values()
+    }
+    if not found:
+        return
+    _library_folders.update(found)
+    ours = Path(flopcal.__file__).parent
+    installed = [*site.getsitepackages(), site.getusersitepackages()]
+    kinds = {
+        "<frozen importlib": Kind.IMPORT,
+        "<frozen ": Kind.PLUMBING,
+        _prefix(sysconfig.get_path("stdlib")): Kind.PLUMBING,
+        **{_prefix(folder): Kind.INSTALLED for folder in [*installed, *filter(_holds_packages, sys.path)]},
+        **{
+            folder: Kind.NUMPY if name == "numpy" else Kind.LIBRARY
+            for folder, name in _library_folders.items()
+        },
+        _prefix(ours): Kind.PLUMBING,
+        _prefix(ours / "kernels"): Kind.USER,
+    }
+    _tap.set_folders(sorted(kinds.items(), key=lambda item: -len(item[0])))
+
+
+@cache
+def function_name(code: CodeType) -> str:
+    """The dotted name of a library's function, as near to its public one as its file tells."""
+    folder = next(folder for folder in _library_folders if code.co_filename.startswith(folder))
+    package = _library_folders[folder]
+    modules = Path(code.co_filename.removeprefix(folder)).with_suffix("").parts
+    *classes, name = code.co_qualname.split(".")
+    if package == "numpy":  # its public names are one level deep at most, and ndarray.var runs _var
+        modules = () if modules[0] in ("lib", "matrixlib") else modules[:1]
+        name = name if name.endswith("__") else name.lstrip("_")
+    return public_name(".".join([package, *modules, *classes, name]))
+
+
+def public_name(dotted: str) -> str:
+    """Without the private modules and classes on the way."""
+    first, *middle, last = dotted.split(".") if "." in dotted else ("", dotted)
+    return ".".join(filter(None, [first, *(part for part in middle if not part.startswith("_")), last]))
+
+
+def _prefix(folder: str | Path) -> str:
+    return f"{str(folder).rstrip('/')}/"
+
+
+def _holds_packages(folder: object) -> bool:
+    return str(folder).endswith(("site-packages", "dist-packages"))

@@ -1,0 +1,172 @@
+/* Puts trampolines in the place of function pointers, and the originals back. The pointers are changed
+   where they live, so names bound earlier are seen too. A hook is never forgotten: another thread may be
+   inside its trampoline, or a class made meanwhile may have inherited it. */
+#include "tap.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int hook_count;
+static bool switched_on;
+
+#define IN_TYPE(slot) offsetof(PyTypeObject, slot)
+#define IN_NUMBER(slot) offsetof(PyNumberMethods, slot)
+
+static const struct {
+    const char *name;
+    Style style;
+    size_t offset;
+} SLOTS[] = {
+    {"__call__", STYLE_CALL, IN_TYPE(tp_call)},
+    {"__init__", STYLE_INIT, IN_TYPE(tp_init)},
+    {"__abs__", STYLE_UNARY, IN_NUMBER(nb_absolute)},
+    {"__add__", STYLE_BINARY, IN_NUMBER(nb_add)},
+    {"__sub__", STYLE_BINARY, IN_NUMBER(nb_subtract)},
+    {"__mul__", STYLE_BINARY, IN_NUMBER(nb_multiply)},
+    {"__truediv__", STYLE_BINARY, IN_NUMBER(nb_true_divide)},
+    {"__floordiv__", STYLE_BINARY, IN_NUMBER(nb_floor_divide)},
+    {"__mod__", STYLE_BINARY, IN_NUMBER(nb_remainder)},
+    {"__divmod__", STYLE_BINARY, IN_NUMBER(nb_divmod)},
+    {"__pow__", STYLE_BINARY, IN_NUMBER(nb_power)},
+    {"__matmul__", STYLE_BINARY, IN_NUMBER(nb_matrix_multiply)},
+};
+
+static Entry *slot_of(PyTypeObject *type, const Hook *hook) {
+    char *table = hook->style >= STYLE_UNARY ? (char *)type->tp_as_number : (char *)type;
+    return table ? (Entry *)(table + hook->offset) : NULL;
+}
+
+/* Subclasses hold copies of the slots that they inherit. */
+static int replace_slot(PyTypeObject *type, const Hook *hook, Entry old, Entry new) {
+    Entry *slot = slot_of(type, hook);
+    if (slot && *slot == old) {
+        *slot = new;
+        if (hook->vectorcall && new != hook->original)
+            type->tp_flags &= ~Py_TPFLAGS_HAVE_VECTORCALL;
+        else if (hook->vectorcall && type->tp_vectorcall_offset > 0)
+            type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    }
+    if (!type->tp_subclasses) return 0;
+    PyObject *subclasses = PyObject_CallMethod((PyObject *)&PyType_Type, "__subclasses__", "O", type);
+    int status = subclasses ? 0 : -1;
+    for (Py_ssize_t i = 0; status == 0 && i < PyList_GET_SIZE(subclasses); i++)
+        status = replace_slot((PyTypeObject *)PyList_GET_ITEM(subclasses, i), hook, old, new);
+    Py_XDECREF(subclasses);
+    return status;
+}
+
+static int switch_hook(int index, bool on) {
+    const Hook *hook = &hooks[index];
+    Entry old = on ? hook->original : trampoline(index), new = on ? trampoline(index) : hook->original;
+    if (hook->method) {
+        if ((void *)hook->method->ml_meth == (void *)old) hook->method->ml_meth = (PyCFunction)(void *)new;
+        return 0;
+    }
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(hook->wrappers); i++)
+        ((PyWrapperDescrObject *)PyList_GET_ITEM(hook->wrappers, i))->d_wrapped = (void *)new;
+    return replace_slot((PyTypeObject *)hook->owner, hook, old, new);
+}
+
+PyObject *hooks_switch(PyObject *Py_UNUSED(module), PyObject *on) {
+    switched_on = on == Py_True;
+    /* Newest first: a subclass with a hook of its own must get it before its base's is handed down. */
+    for (int index = hook_count - 1; index >= 0; index--)
+        if (switch_hook(index, switched_on) < 0) return NULL;
+    site_forget();
+    sample_restart();
+    Py_RETURN_NONE;
+}
+
+static PyObject *add_hook(Hook hook) {
+    if (hook_count == hook_capacity) return PyErr_Format(PyExc_OverflowError, "all %d hooks are in use", hook_count);
+    Py_INCREF(hook.probe);
+    Py_INCREF(hook.owner);
+    Py_XINCREF(hook.wrappers);
+    hooks[hook_count++] = hook;
+    if (switched_on && switch_hook(hook_count - 1, true) < 0) return NULL;
+    Py_RETURN_TRUE;
+}
+
+static bool is_trampoline(Entry entry) {
+    uintptr_t address = (uintptr_t)entry;
+    return address >= (uintptr_t)trampoline(0) && address <= (uintptr_t)trampoline(hook_capacity - 1);
+}
+
+static PyMethodDef **method_of(PyObject *callable) {
+    if (PyCFunction_Check(callable)) return &((PyCFunctionObject *)callable)->m_ml;
+    if (Py_IS_TYPE(callable, &PyMethodDescr_Type) || Py_IS_TYPE(callable, &PyClassMethodDescr_Type))
+        return &((PyMethodDescrObject *)callable)->d_method;
+    return NULL;
+}
+
+/* Has the kernel add 0 to the word, which fails where a store of ours would crash. */
+static bool is_writable(void *address) {
+    uint32_t nobody_waits = 0;
+    int add_zero = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0);
+    return syscall(SYS_futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, NULL, address, add_zero) >= 0;
+}
+
+/* A definition declared const is exchanged, for good, for an equal one that can be changed. */
+static PyMethodDef *writable_method(PyMethodDef **method) {
+    if (is_writable(&(*method)->ml_meth)) return *method;
+    PyMethodDef *copy = PyMem_RawMalloc(sizeof *copy);
+    if (!copy) return NULL;
+    *copy = **method;
+    return *method = copy;
+}
+
+static Style style_of(int flags) {
+    if (flags & METH_METHOD) return STYLE_CLASS_VECTOR_NAMES;
+    if (flags & METH_FASTCALL) return flags & METH_KEYWORDS ? STYLE_VECTOR_NAMES : STYLE_VECTOR;
+    if (flags & METH_VARARGS) return flags & METH_KEYWORDS ? STYLE_TUPLE_DICT : STYLE_TUPLE;
+    return flags & METH_O ? STYLE_ONE : STYLE_NOARGS;
+}
+
+PyObject *hook_function(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *function;
+    Probe *probe;
+    if (!PyArg_ParseTuple(args, "OO!", &function, &ProbeType, &probe)) return NULL;
+    if (!method_of(function)) Py_RETURN_FALSE;
+    PyMethodDef *method = writable_method(method_of(function));
+    if (!method) return PyErr_NoMemory();
+    Entry original = (Entry)(void *)method->ml_meth;
+    if (is_trampoline(original)) Py_RETURN_TRUE;
+    return add_hook((Hook){original, style_of(method->ml_flags), probe, function, .method = method});
+}
+
+/* The descriptors in the type's own namespace that wrap this function. */
+static PyObject *wrappers_of(PyTypeObject *type, Entry function) {
+    PyObject *wrappers = PyList_New(0), *value;
+    for (Py_ssize_t at = 0; wrappers && type->tp_dict && PyDict_Next(type->tp_dict, &at, NULL, &value);)
+        if (Py_IS_TYPE(value, &PyWrapperDescr_Type) && PyDescr_TYPE(value) == type &&
+            ((PyWrapperDescrObject *)value)->d_wrapped == (void *)function && PyList_Append(wrappers, value) < 0)
+            Py_CLEAR(wrappers);
+    return wrappers;
+}
+
+PyObject *hook_slot(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyTypeObject *type;
+    const char *name;
+    Probe *probe;
+    if (!PyArg_ParseTuple(args, "O!sO!", &PyType_Type, &type, &name, &ProbeType, &probe)) return NULL;
+    size_t i = 0;
+    while (i < Py_ARRAY_LENGTH(SLOTS) && strcmp(SLOTS[i].name, name) != 0) i++;
+    if (i == Py_ARRAY_LENGTH(SLOTS)) Py_RETURN_FALSE;
+
+    Hook hook = {.style = SLOTS[i].style, .probe = probe, .owner = (PyObject *)type, .offset = SLOTS[i].offset};
+    Entry *slot = slot_of(type, &hook);
+    if (!slot || !*slot || !is_writable(slot)) Py_RETURN_FALSE;
+    if (is_trampoline(*slot)) Py_RETURN_TRUE;
+    hook.original = *slot;
+    hook.vectorcall = hook.style == STYLE_CALL && PyType_HasFeature(type, Py_TPFLAGS_HAVE_VECTORCALL);
+    if (!(hook.wrappers = wrappers_of(type, *slot))) return NULL;
+    PyObject *added = add_hook(hook);
+    Py_DECREF(hook.wrappers);
+    return added;
+}
+
+PyObject *hook_identity(PyObject *Py_UNUSED(module), PyObject *callable) {
+    PyMethodDef **method = method_of(callable);
+    return PyLong_FromVoidPtr(method ? (void *)*method : (void *)callable);
+}

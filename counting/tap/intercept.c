@@ -1,0 +1,328 @@
+/* What happens when a hooked function is called: the real call, and then its entry in the open ledgers.
+
+   A key has three items: the call, the public function priced as a whole around it (or None), and the site.
+   The site comes last because no Python code may run between reading it and recording. */
+#include "tap.h"
+
+PyObject *probes, *pricers;
+
+typedef struct {
+    const Hook *hook;
+    void *words[5]; /* as the trampoline got them */
+    PyObject *operands[2];
+    Arguments arguments;
+} Call;
+
+static void unpack(Call *call) {
+    void **word = call->words;
+    Arguments *arguments = &call->arguments;
+    Style style = call->hook->style;
+    *arguments = (Arguments){.self = word[0], .args = call->operands};
+    if (style == STYLE_ONE) {
+        call->operands[arguments->count++] = word[1];
+    } else if (style >= STYLE_UNARY) {
+        call->operands[arguments->count++] = word[0];
+        if (style == STYLE_BINARY) call->operands[arguments->count++] = word[1];
+    } else if (style >= STYLE_VECTOR && style <= STYLE_CLASS_VECTOR_NAMES) {
+        word += style == STYLE_CLASS_VECTOR_NAMES;
+        arguments->args = word[1];
+        arguments->count = PyVectorcall_NARGS((size_t)word[2]);
+        arguments->names = style == STYLE_VECTOR ? NULL : word[3];
+    } else if (style != STYLE_NOARGS && word[1]) {
+        arguments->args = &PyTuple_GET_ITEM((PyObject *)word[1], 0);
+        arguments->count = PyTuple_GET_SIZE((PyObject *)word[1]);
+        arguments->dict = style == STYLE_TUPLE ? NULL : word[2];
+    }
+}
+
+/* __init__ returns a status. Between invoke and tap_dispatch it is None or NULL, like any other result. */
+static PyObject *invoke(const Call *call) {
+    void *const *word = call->words;
+    void *result = call->hook->original(word[0], word[1], word[2], word[3], word[4]);
+    if (call->hook->style != STYLE_INIT) return result;
+    return (int)(intptr_t)result < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+typedef struct {
+    PyObject *type, *value, *traceback;
+} Raised;
+
+static void event_begin(Event *event, const Span *span, Raised *raised, PyObject *result) {
+    *raised = (Raised){0};
+    if (!result) PyErr_Fetch(&raised->type, &raised->value, &raised->traceback);
+    key_init(&event->key);
+    event->span = *span;
+    event->amount = 0;
+    event->costs = NULL;
+    event->samples = NULL;
+}
+
+static void event_record(Event *event, bool look_for_import, PyObject *also) {
+    PyObject *whole = this_thread.whole;
+    if (whole)
+        key_words(&event->key, PyBytes_AS_STRING(whole), PyBytes_GET_SIZE(whole) / sizeof(uint64_t));
+    else
+        key_object(&event->key, NULL);
+    describe_site(&event->key, look_for_import);
+    ledgers_record(event, also);
+    span_claim(&event->span);
+    this_thread.recorded++;
+}
+
+/* Gives the program its result or exception back, unless Ctrl-C came during the bookkeeping. */
+static PyObject *event_end(Event *event, Raised *raised, PyObject *result) {
+    key_free(&event->key);
+    if (PyErr_Occurred()) {
+        Py_XDECREF(raised->type);
+        Py_XDECREF(raised->value);
+        Py_XDECREF(raised->traceback);
+        Py_XDECREF(result);
+        return NULL;
+    }
+    if (!result) PyErr_Restore(raised->type, raised->value, raised->traceback);
+    return result;
+}
+
+/* np.vectorize makes a new ufunc for each call, and keeping them would keep their closures alive. */
+static PyObject *lasting_ufunc(PyObject *object) {
+    const PyUFuncObject *ufunc = (PyUFuncObject *)object;
+    return ufunc->ntypes == 1 && ufunc->types && ufunc->types[ufunc->nargs - 1] == NPY_OBJECT ? NULL : object;
+}
+
+/* The call is (probe, ufunc, exception type, whether it held other calls, arguments, keywords, result). */
+static void describe_primitive(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result,
+                               PyObject *exception, bool held_calls) {
+    key_tuple(&event->key, 7);
+    key_object(&event->key, (PyObject *)probe);
+    key_object(&event->key, probe->role == ROLE_UFUNC ? lasting_ufunc(arguments->self) : NULL);
+    key_object(&event->key, exception);
+    key_object(&event->key, held_calls ? Py_True : Py_False);
+    describe_call(event, probe, arguments, result, exception != NULL);
+}
+
+/* Out of line, so that the key is not on the stack while the real call runs. */
+static NOINLINE PyObject *record_primitive(const Call *call, const Probe *probe, PyObject *result, const Span *span,
+                                           const Sample *samples, bool held_calls) {
+    Event event;
+    Raised raised;
+    event_begin(&event, span, &raised, result);
+    event.samples = samples;
+    describe_primitive(&event, probe, &call->arguments, result, raised.type, held_calls);
+    event_record(&event, probe->role == ROLE_FUNCTION, NULL);
+    return event_end(&event, &raised, result);
+}
+
+static PyObject *run_primitive(const Call *call, const Probe *probe, const Sample *samples) {
+    uint64_t recorded = this_thread.recorded;
+    Span span;
+    span_begin(&span);
+    PyObject *result = invoke(call);
+    span_end(&span);
+    bool held_calls = this_thread.recorded != recorded;
+    if (probe->role == ROLE_SCALAR && (held_calls || result == Py_NotImplemented)) return result;
+    return record_primitive(call, probe, result, &span, samples, held_calls);
+}
+
+static NOINLINE PyObject *run_sampled(const Call *call, const Probe *probe) {
+    Sample samples[SAMPLED_INPUTS];
+    sample_inputs(samples, &call->arguments, probe->sampled);
+    return PyErr_Occurred() ? NULL : run_primitive(call, probe, samples);
+}
+
+/* The call is (probe, callable, whether it rounded, whether it handled floats). */
+static NOINLINE PyObject *record_foreign(const Call *call, const Probe *probe, PyObject *result, Span *span,
+                                         bool rounded) {
+    bool measured = span_end(span);
+    Event event;
+    Raised raised;
+    event_begin(&event, span, &raised, result);
+    bool floats = result && !rounded && handles_floats(&call->arguments, result);
+    if (rounded || floats || measured) {
+        key_tuple(&event.key, 4);
+        key_object(&event.key, (PyObject *)probe);
+        if (call->hook->style == STYLE_CALL)
+            describe_callable(&event.key, call->arguments.self);
+        else
+            key_object(&event.key, NULL);
+        key_object(&event.key, rounded ? Py_True : Py_False);
+        key_object(&event.key, floats ? Py_True : Py_False);
+        event_record(&event, true, NULL);
+    }
+    return event_end(&event, &raised, result);
+}
+
+static PyObject *run_foreign(const Call *call, const Probe *probe) {
+    Span span;
+    span_begin(&span);
+    bool was_raised = inexact_begin();
+    PyObject *result = invoke(call);
+    bool rounded = inexact_end(was_raised);
+    return result == Py_NotImplemented ? result : record_foreign(call, probe, result, &span, rounded);
+}
+
+/* The primitives inside carry this call's description. A key with None for its call marks that it returned. */
+static NOINLINE PyObject *run_whole(const Call *call, const Probe *probe) {
+    Event event = {0};
+    key_init(&event.key);
+    describe_primitive(&event, probe, &call->arguments, NULL, NULL, false);
+    PyObject *whole = NULL;
+    if (!event.key.failed && !PyErr_Occurred())
+        whole = PyBytes_FromStringAndSize((char *)event.key.words, event.key.size * sizeof(uint64_t));
+    key_free(&event.key);
+    if (PyErr_Occurred()) return NULL;
+
+    this_thread.whole = whole;
+    PyObject *result = invoke(call);
+    if (result && whole) {
+        key_init(&event.key);
+        key_object(&event.key, NULL);
+        event_record(&event, false, NULL);
+        key_free(&event.key);
+    }
+    this_thread.whole = NULL;
+    Py_XDECREF(whole);
+    return result;
+}
+
+static PyObject *run_import(const Call *call, const Probe *probe) {
+    PyObject *result = invoke(call);
+    if (!result) return NULL;
+    unsigned paused = bookkeeping_begin();
+    PyObject *done = PyObject_CallOneArg(probe->tag, call->arguments.args[0]);
+    bookkeeping_end(paused);
+    if (!done) Py_CLEAR(result);
+    Py_XDECREF(done);
+    return result;
+}
+
+/* `price` is (text that describes the call, FLOPs, bytes read, bytes written). The call is that text. */
+static NOINLINE PyObject *record_priced(PyObject *price, PyObject *result, const Span *span, PyObject *also) {
+    Event event;
+    Raised raised;
+    PyObject *text, *costs[COSTS];
+    event_begin(&event, span, &raised, result);
+    if (PyArg_ParseTuple(price, "UO!O!O!", &text, &PyLong_Type, &costs[0], &PyLong_Type, &costs[1], &PyLong_Type,
+                         &costs[2])) {
+        event.costs = result ? costs : NULL;
+        key_text(&event.key, text);
+        event_record(&event, false, also);
+    }
+    return event_end(&event, &raised, result);
+}
+
+/* Asks a custom formula, which gives a price, or None to have the call counted as usual. */
+static PyObject *ask_price(PyObject *pricer, PyObject *self, PyObject *args, PyObject *keywords) {
+    unsigned paused = bookkeeping_begin();
+    PyObject *price = PyObject_CallFunctionObjArgs(pricer, self ? self : Py_None, args, keywords, NULL);
+    bookkeeping_end(paused);
+    return price;
+}
+
+static void priced_begin(Span *span) {
+    span_begin(span);
+    this_thread.silenced++;
+}
+
+static PyObject *priced_end(Span *span, PyObject *price, PyObject *result) {
+    this_thread.silenced--;
+    span_end(span);
+    return record_priced(price, result, span, NULL);
+}
+
+PyObject *call_priced(PyObject *Py_UNUSED(module), PyObject *given) {
+    PyObject *pricer, *function, *args, *keywords;
+    if (!PyArg_ParseTuple(given, "OOO!O!", &pricer, &function, &PyTuple_Type, &args, &PyDict_Type, &keywords))
+        return NULL;
+    if (!ledgers_open || this_thread.silenced) return PyObject_Call(function, args, keywords);
+    PyObject *price = ask_price(pricer, NULL, args, keywords);
+    if (!price) return NULL;
+    Span span;
+    if (price != Py_None) priced_begin(&span);
+    PyObject *result = PyObject_Call(function, args, keywords);
+    if (price != Py_None) result = priced_end(&span, price, result);
+    Py_DECREF(price);
+    return result;
+}
+
+PyObject *note_priced(PyObject *Py_UNUSED(module), PyObject *given) {
+    PyObject *price, *ledger = NULL;
+    if (!PyArg_ParseTuple(given, "O!|O!", &PyTuple_Type, &price, &LedgerType, &ledger)) return NULL;
+    return record_priced(price, Py_NewRef(Py_None), &(Span){0}, ledger);
+}
+
+static NOINLINE PyObject *price_of(PyObject *pricer, const Arguments *arguments) {
+    PyObject *args = PyTuple_New(arguments->count), *keywords = PyDict_New(), *name, *value, *price = NULL;
+    for (Py_ssize_t i = 0; args && i < arguments->count; i++) PyTuple_SET_ITEM(args, i, Py_NewRef(arguments->args[i]));
+    for (Py_ssize_t at = 0; keywords && next_keyword(arguments, &at, &name, &value);)
+        if (PyDict_SetItem(keywords, name, value) < 0) Py_CLEAR(keywords);
+    if (args && keywords) price = ask_price(pricer, arguments->self, args, keywords);
+    Py_XDECREF(args);
+    Py_XDECREF(keywords);
+    return price;
+}
+
+/* A new reference to the table's entry for the callable, or NULL. */
+static PyObject *look_up(PyObject *table, const Call *call) {
+    const Hook *hook = call->hook;
+    if (!PyDict_GET_SIZE(table) || !(hook->method || hook->style == STYLE_CALL)) return NULL;
+    PyObject *identity = PyLong_FromVoidPtr(hook->method ? (void *)hook->method : (void *)call->arguments.self);
+    PyObject *found = identity ? Py_XNewRef(PyDict_GetItem(table, identity)) : NULL;
+    if (!identity) PyErr_Clear();
+    Py_XDECREF(identity);
+    return found;
+}
+
+static PyObject *run_probe(const Call *call, const Probe *probe) {
+    switch (probe->role) {
+    case ROLE_PASS: return invoke(call);
+    case ROLE_FOREIGN: return run_foreign(call, probe);
+    case ROLE_IMPORT: return run_import(call, probe);
+    case ROLE_WHOLE: return this_thread.whole ? invoke(call) : run_whole(call, probe);
+    }
+    if (probe->role == ROLE_UFUNC && is_overridden(&call->arguments)) return invoke(call);
+    return probe->sampled && ledgers_sample ? run_sampled(call, probe) : run_primitive(call, probe, NULL);
+}
+
+static PyObject *run_unpriced(const Call *call) {
+    PyObject *own = call->hook->style == STYLE_CALL ? look_up(probes, call) : NULL;
+    PyObject *result = run_probe(call, own && Py_IS_TYPE(own, &ProbeType) ? (Probe *)own : call->hook->probe);
+    Py_XDECREF(own);
+    return result;
+}
+
+static PyObject *run(const Call *call) {
+    PyObject *pricer = look_up(pricers, call);
+    if (!pricer) return run_unpriced(call);
+    PyObject *price = price_of(pricer, &call->arguments), *result = NULL;
+    if (price == Py_None) {
+        result = run_unpriced(call);
+    } else if (price) {
+        Span span;
+        priced_begin(&span);
+        result = priced_end(&span, price, invoke(call));
+    }
+    Py_XDECREF(price);
+    Py_DECREF(pricer);
+    return result;
+}
+
+static NOINLINE void *intercept(void *a, void *b, void *c, void *d, void *e, const Hook *hook) {
+    Call call = {.hook = hook, .words = {a, b, c, d, e}};
+    unpack(&call);
+    PyObject *result = run(&call);
+    if (hook->style != STYLE_INIT) return result;
+    intptr_t status = result ? 0 : -1;
+    Py_XDECREF(result);
+    return (void *)status;
+}
+
+/* Both ways out are tail calls. That matters for `scalar * array`: NumPy reuses a temporary array only if it
+   finds nothing but itself and Python on the C stack. The ufunc that it calls is seen anyway. */
+__attribute__((used)) void *tap_dispatch(void *a, void *b, void *c, void *d, void *e, int index) {
+    const Hook *hook = &hooks[index];
+    int role = hook->probe->role;
+    bool unwatched = !ledgers_open || (this_thread.silenced && role != ROLE_IMPORT);
+    if (unwatched || (role == ROLE_SCALAR && hook->style == STYLE_BINARY && (PyArray_Check(a) || PyArray_Check(b))))
+        return hook->original(a, b, c, d, e);
+    return intercept(a, b, c, d, e, hook);
+}

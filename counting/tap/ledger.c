@@ -1,0 +1,225 @@
+/* Ledger: one counter's calls, added up by key, or kept one by one. */
+#include "tap.h"
+
+#include <structmember.h>
+
+typedef struct Row {
+    struct Row *next_in_bucket, *next_changed;
+    uint64_t hash, times, measured;
+    int64_t amount;
+    PyObject **costs;
+    Sample *samples;
+    size_t index, size;
+    bool changed;
+    uint64_t words[];
+} Row;
+
+typedef struct {
+    PyObject_HEAD
+    int each_call, sample_values;
+    int meter; /* its slot, or -1 */
+    Row **rows, **buckets; /* `capacity` of each */
+    size_t count, capacity;
+    Row *first_changed, **last_changed;
+    Py_ssize_t lost; /* calls that there was no memory for */
+} Ledger;
+
+#define FIRST_CAPACITY 64
+
+bool ledgers_open, ledgers_sample;
+static PyObject *open_ledgers; /* a tuple */
+
+static uint64_t hash_of(const Key *key) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < key->size; i++) hash = (hash << 7 | hash >> 57) + key->words[i] * 0x9e3779b97f4a7c15u;
+    return mix(hash);
+}
+
+static void link_row(Ledger *ledger, Row *row) {
+    Row **bucket = &ledger->buckets[row->hash & (ledger->capacity - 1)];
+    row->next_in_bucket = *bucket;
+    *bucket = row;
+}
+
+static bool grow(Ledger *ledger) {
+    size_t capacity = ledger->capacity ? 2 * ledger->capacity : FIRST_CAPACITY;
+    Row **rows = PyMem_Calloc(2 * capacity, sizeof *rows);
+    if (!rows) return false;
+    if (ledger->count) memcpy(rows, ledger->rows, ledger->count * sizeof *rows);
+    PyMem_Free(ledger->rows);
+    ledger->rows = rows;
+    ledger->buckets = rows + capacity;
+    ledger->capacity = capacity;
+    for (size_t i = 0; i < ledger->count; i++) link_row(ledger, rows[i]);
+    return true;
+}
+
+static Row *find_row(const Ledger *ledger, const Key *key, uint64_t hash) {
+    if (ledger->each_call || !ledger->count) return NULL;
+    for (Row *row = ledger->buckets[hash & (ledger->capacity - 1)]; row; row = row->next_in_bucket)
+        if (row->hash == hash && row->size == key->size && !memcmp(row->words, key->words, key->size * 8)) return row;
+    return NULL;
+}
+
+static NOINLINE Row *add_row(Ledger *ledger, const Key *key, uint64_t hash) {
+    if (ledger->count == ledger->capacity && !grow(ledger)) return NULL;
+    Row *row = PyMem_Malloc(sizeof *row + key->size * sizeof *key->words);
+    if (!row) return NULL;
+    *row = (Row){.hash = hash, .index = ledger->count, .size = key->size};
+    memcpy(row->words, key->words, key->size * sizeof *key->words);
+    key_each_object(row->words, row->size, Py_IncRef);
+    link_row(ledger, row);
+    return ledger->rows[ledger->count++] = row;
+}
+
+/* Python's ints, since a cost that is given by hand has no limit. */
+static bool add_costs(Row *row, PyObject *const costs[COSTS]) {
+    if (!row->costs && !(row->costs = PyMem_Calloc(COSTS, sizeof *costs))) return false;
+    for (int i = 0; i < COSTS; i++) {
+        PyObject *sum = row->costs[i] ? PyNumber_Add(row->costs[i], costs[i]) : Py_NewRef(costs[i]);
+        if (!sum) return false;
+        Py_XSETREF(row->costs[i], sum);
+    }
+    return true;
+}
+
+static bool add_samples(Row *row, const Sample *samples) {
+    if (!row->samples && !(row->samples = PyMem_Calloc(SAMPLED_INPUTS, sizeof *samples))) return false;
+    for (int input = 0; input < SAMPLED_INPUTS; input++) sample_merge(&row->samples[input], &samples[input]);
+    return true;
+}
+
+static bool record(Ledger *ledger, const Event *event, uint64_t hash) {
+    Row *row = find_row(ledger, &event->key, hash);
+    if (!row && !(row = add_row(ledger, &event->key, hash))) return false;
+    row->times++;
+    row->amount += event->amount;
+    if (ledger->meter >= 0 && event->span.meters & (1u << ledger->meter))
+        row->measured += event->span.work[ledger->meter];
+    if (!row->changed) {
+        row->changed = true;
+        row->next_changed = NULL;
+        *ledger->last_changed = row;
+        ledger->last_changed = &row->next_changed;
+    }
+    if (event->samples && ledger->sample_values && !add_samples(row, event->samples)) return false;
+    return !event->costs || add_costs(row, event->costs);
+}
+
+static void record_or_lose(PyObject *object, const Event *event, uint64_t hash) {
+    Ledger *ledger = (Ledger *)object;
+    if (!event->key.failed && record(ledger, event, hash)) return;
+    ledger->lost++;
+    forgive_error();
+}
+
+/* Records in every open ledger, and in `also`, which may be NULL, or one of them. */
+void ledgers_record(const Event *event, PyObject *also) {
+    uint64_t hash = hash_of(&event->key);
+    for (Py_ssize_t i = 0; ledgers_open && i < PyTuple_GET_SIZE(open_ledgers); i++)
+        if (PyTuple_GET_ITEM(open_ledgers, i) != also) record_or_lose(PyTuple_GET_ITEM(open_ledgers, i), event, hash);
+    if (also) record_or_lose(also, event, hash);
+}
+
+PyObject *ledgers_set(PyObject *Py_UNUSED(module), PyObject *ledgers) {
+    if (!PyTuple_CheckExact(ledgers)) return PyErr_Format(PyExc_TypeError, "expected a tuple of ledgers");
+    unsigned meters = 0;
+    bool sample = false;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(ledgers); i++) {
+        const Ledger *ledger = (Ledger *)PyTuple_GET_ITEM(ledgers, i);
+        if (!Py_IS_TYPE((PyObject *)ledger, &LedgerType)) return PyErr_Format(PyExc_TypeError, "expected a ledger");
+        meters |= ledger->meter >= 0 ? 1u << ledger->meter : 0;
+        sample |= ledger->sample_values;
+    }
+    meters_in_use = meters;
+    ledgers_sample = sample;
+    ledgers_open = PyTuple_GET_SIZE(ledgers) > 0;
+    Py_XSETREF(open_ledgers, Py_NewRef(ledgers));
+    Py_RETURN_NONE;
+}
+
+static PyObject *ledger_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    int each_call, sample_values;
+    if (!PyArg_ParseTuple(args, "pp", &each_call, &sample_values)) return NULL;
+    Ledger *ledger = (Ledger *)type->tp_alloc(type, 0);
+    if (!ledger) return NULL;
+    ledger->each_call = each_call;
+    ledger->sample_values = sample_values;
+    ledger->meter = -1;
+    ledger->last_changed = &ledger->first_changed;
+    return (PyObject *)ledger;
+}
+
+static void ledger_dealloc(PyObject *self) {
+    Ledger *ledger = (Ledger *)self;
+    for (size_t i = 0; i < ledger->count; i++) {
+        Row *row = ledger->rows[i];
+        key_each_object(row->words, row->size, Py_DecRef);
+        for (int cost = 0; row->costs && cost < COSTS; cost++) Py_XDECREF(row->costs[cost]);
+        PyMem_Free(row->costs);
+        PyMem_Free(row->samples);
+        PyMem_Free(row);
+    }
+    PyMem_Free(ledger->rows);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static Row *row_at(PyObject *self, PyObject *number) {
+    size_t index = PyLong_AsSize_t(number);
+    if (index < ((Ledger *)self)->count) return ((Ledger *)self)->rows[index];
+    if (!PyErr_Occurred()) PyErr_SetString(PyExc_IndexError, "no such row");
+    return NULL;
+}
+
+static PyObject *ledger_key(PyObject *self, PyObject *number) {
+    const Row *row = row_at(self, number);
+    return row ? key_decode(row->words, row->size) : NULL;
+}
+
+static PyObject *ledger_samples(PyObject *self, PyObject *number) {
+    const Row *row = row_at(self, number);
+    PyObject *samples = row ? PyList_New(0) : NULL;
+    for (int input = 0; samples && row->samples && input < SAMPLED_INPUTS; input++) {
+        const Sample *sample = &row->samples[input];
+        PyObject *pair = Py_BuildValue("Ny#", PyArray_DescrFromType(sample->type), sample->data,
+                                       (Py_ssize_t)sample->count * sample->itemsize);
+        if (!pair || PyList_Append(samples, pair) < 0) Py_CLEAR(samples);
+        Py_XDECREF(pair);
+    }
+    return samples;
+}
+
+static PyObject *ledger_next_change(PyObject *self, PyObject *Py_UNUSED(args)) {
+    Ledger *ledger = (Ledger *)self;
+    Row *row = ledger->first_changed;
+    if (!row) Py_RETURN_NONE;
+    row->changed = false;
+    if (!(ledger->first_changed = row->next_changed)) ledger->last_changed = &ledger->first_changed;
+    PyObject **costs = row->costs && row->costs[COSTS - 1] ? row->costs : NULL;
+    return Py_BuildValue("nKKLN", (Py_ssize_t)row->index, (unsigned long long)row->times,
+                         (unsigned long long)row->measured, (long long)row->amount,
+                         costs ? PyTuple_Pack(COSTS, costs[0], costs[1], costs[2]) : PyTuple_New(0));
+}
+
+static PyMethodDef ledger_methods[] = {
+    {"next_change", ledger_next_change, METH_NOARGS, NULL},
+    {"key", ledger_key, METH_O, NULL},
+    {"samples", ledger_samples, METH_O, NULL},
+    {0},
+};
+
+static PyMemberDef ledger_members[] = {
+    {"meter", T_INT, offsetof(Ledger, meter), 0, NULL},
+    {"lost", T_PYSSIZET, offsetof(Ledger, lost), READONLY, NULL},
+    {0},
+};
+
+PyTypeObject LedgerType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "flopcal.counting.tap._tap.Ledger",
+    .tp_basicsize = sizeof(Ledger),
+    .tp_new = ledger_new,
+    .tp_dealloc = ledger_dealloc,
+    .tp_methods = ledger_methods,
+    .tp_members = ledger_members,
+};

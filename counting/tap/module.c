@@ -1,0 +1,37 @@
+/* The extension module. _tap.pyi documents it. */
+#define TAP_IMPORTS_NUMPY
+#include "tap.h"
+
+static PyMethodDef functions[] = {
+    {"hook_function", hook_function, METH_VARARGS, NULL},
+    {"hook_slot", hook_slot, METH_VARARGS, NULL},
+    {"identity", hook_identity, METH_O, NULL},
+    {"switch", hooks_switch, METH_O, NULL},
+    {"set_ledgers", ledgers_set, METH_O, NULL},
+    {"set_meter", meters_set, METH_VARARGS, NULL},
+    {"set_folders", site_set_folders, METH_O, NULL},
+    {"call_priced", call_priced, METH_VARARGS, NULL},
+    {"note_priced", note_priced, METH_VARARGS, NULL},
+    {"call_watched", call_watched, METH_O, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_tap", .m_size = -1, .m_methods = functions};
+
+static int add_members(PyObject *module) {
+    if (describe_setup() < 0 || foreign_setup() < 0 || key_setup() < 0) return -1;
+    PyTypeObject *types[] = {&ProbeType, &LedgerType, &PausedType, ArrayType};
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(types); i++)
+        if (PyModule_AddType(module, types[i]) < 0) return -1;
+    if (PyModule_AddObjectRef(module, "probes", probes = PyDict_New()) < 0) return -1;
+    if (PyModule_AddObjectRef(module, "pricers", pricers = PyDict_New()) < 0) return -1;
+    if (PyModule_AddObjectRef(module, "scope", scope_variable = PyContextVar_New("flopcal.scope", NULL)) < 0) return -1;
+    return PyModule_AddIntMacro(module, MAX_METERS);
+}
+
+PyMODINIT_FUNC PyInit__tap(void) {
+    if (PyArray_ImportNumPyAPI() < 0) return NULL;
+    PyObject *module = PyModule_Create(&definition);
+    if (module && add_members(module) < 0) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,137 @@
+"""Probes: how the tap is to describe a callable's calls, and how to read an OpCall back from that."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flopcal.counting.opcall import OpCall, Operand, Param, is_floating
+from flopcal.counting.tap._tap import Array, Probe
+
+
+class Role(IntEnum):
+    """As in tap.h."""
+
+    PASS = 0
+    UFUNC = 1
+    FUNCTION = 2
+    METHOD = 3
+    SCALAR = 4
+    WHOLE = 5
+    FOREIGN = 6
+    IMPORT = 7
+
+
+#: How an argument is described, as in describe.c.
+MODES = {
+    "skip": "-",
+    "array": "a",
+    "output": "o",
+    "value": "v",
+    "exponent": "e",
+    "where": "w",
+    "index": "i",
+    "segments": "r",
+    "einsum": "s",
+    "data": "d",
+}
+
+
+class UnreadableError(Exception):
+    """The tap could not make out an argument that the cost depends on."""
+
+
+class Seen(NamedTuple):
+    """A call as the tap described it. What it could not describe is NotImplemented."""
+
+    op: str
+    ufunc: Any
+    args: tuple[Any, ...]  # those given by position
+    named: Mapping[str, Any]  # all that have a name in the signature, however they were given
+    results: tuple[Any, ...]
+    held_calls: bool
+    amount: int
+
+    def call(
+        self,
+        inputs: Iterable[Operand],
+        outputs: Iterable[Operand],
+        *,
+        op: str = "",
+        variant: str = "",
+        dtype: str = "",
+        **params: Param,
+    ) -> OpCall:
+        """The op call. Its dtype is by default the widest, and params that are None are left out."""
+        inputs, outputs = tuple(inputs), tuple(outputs)
+        dtype = dtype or working_dtype(operand.dtype for operand in inputs + outputs)
+        given = tuple((name, value) for name, value in params.items() if value is not None)
+        return OpCall(op or self.op, variant, dtype, inputs, outputs, given)
+
+    @property
+    def outputs(self) -> tuple[Operand, ...]:
+        return tuple(operand(result) for result in self.results if isinstance(result, Array))
+
+
+#: Gives None for a call whose work is all in the calls that it made.
+Reader = Callable[[Seen], OpCall | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Primitive:
+    """A probe's tag."""
+
+    op: str
+    names: tuple[str, ...]  # of the positional parameters
+    read: Reader
+
+
+def probe(role: Role, op: str, signature: str, read: Reader, sampled: int = 0) -> Probe:
+    """`signature` reads like "a:array axis:value * where:where". The last mode before * repeats."""
+    by_position, _, by_name = signature.partition("*")
+    positional = [parameter.split(":") for parameter in by_position.split()]
+    named = positional + [parameter.split(":") for parameter in by_name.split()]
+    tag = Primitive(op, tuple(name for name, _ in positional), read)
+    modes = "".join(MODES[mode] for _, mode in positional).encode()
+    return Probe(role, tag, modes, {name: ord(MODES[mode]) for name, mode in named}, sampled)
+
+
+def plain_probe(role: Role, tag: object) -> Probe:
+    """A probe that describes no arguments."""
+    return Probe(role, tag, MODES["skip"].encode(), {}, 0)
+
+
+def operand(array: object) -> Operand:
+    if not isinstance(array, Array):
+        raise UnreadableError
+    return Operand(dtype_name(array.type), array.shape, array.strides)
+
+
+@cache
+def dtype_name(scalar_type: type) -> str:
+    builtin = next((base for base in (bool, int, float, complex) if issubclass(scalar_type, base)), object)
+    return np.dtype(scalar_type if issubclass(scalar_type, np.generic) else builtin).name
+
+
+def working_dtype(dtypes: Iterable[str]) -> str:
+    """The widest floating-point type among these, or else object if that is one, or else the first."""
+    names = list(dtypes)
+    floating = {name for name in names if is_floating(name)}
+    if "object" in names:
+        return "object"
+    if len(floating) > 1:
+        return np.result_type(*floating).name
+    return floating.pop() if floating else next(iter(names), "")
+
+
+def axes(axis: object, ndim: int) -> tuple[int, ...]:
+    """An axis argument as sorted positions from 0. None is all of them."""
+    if axis is None or ndim == 0:
+        return tuple(range(ndim))
+    given = axis if isinstance(axis, tuple) else (axis,)
+    if not all(isinstance(each, int) for each in given):
+        raise UnreadableError
+    return tuple(sorted(each % ndim for each in given))

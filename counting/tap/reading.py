@@ -1,0 +1,92 @@
+"""Turns the items of a ledger's key into op calls and sites."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from types import CodeType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flopcal.counting.opcall import OPAQUE, RAISED, OpCall, is_floating
+from flopcal.counting.scope import ScopePath
+from flopcal.counting.tap import folders, gufuncs, ufuncs
+from flopcal.counting.tap._tap import Array
+from flopcal.counting.tap.probes import Primitive, Seen, UnreadableError, dtype_name, operand, working_dtype
+
+#: These come after the work or from the middle of it. Others are about the arguments, and come before it.
+_RAISED_BY_WORK = (np.linalg.LinAlgError, ArithmeticError, RuntimeWarning)
+
+
+class Site(NamedTuple):
+    """As site.c describes it."""
+
+    file: str | None
+    line: int
+    numpy_code: CodeType | None
+    library_code: CodeType | None
+    importing: bool
+    scope: ScopePath | None
+
+
+class Reading(NamedTuple):
+    call: OpCall
+    has_work: bool  # floating-point work, as far as can be told without a meter
+
+
+@lru_cache(maxsize=4096)
+def read(
+    item: Any, amount: int, numpy_code: CodeType | None, library_code: CodeType | None
+) -> Reading | None:
+    """The call in a key, made from these library functions. None if its work is all in other calls."""
+    if isinstance(item, str):
+        return Reading(OpCall.from_json(json.loads(item)), True)
+    reading = _read_primitive(item, amount)
+    if reading is None:
+        return None
+    code = numpy_code or (library_code if reading.call.op.startswith("scipy.") else None)
+    function = folders.function_name(code).removeprefix("numpy.") if code else reading.call.op
+    return reading._replace(call=replace(reading.call, function=function))
+
+
+def _read_primitive(item: tuple[Any, ...], amount: int) -> Reading | None:
+    probe, ufunc, exception, held_calls, args, keywords, result = item
+    primitive: Primitive = probe.tag
+    named = dict(zip(primitive.names, args, strict=False)) | dict(keywords)
+    seen = Seen(
+        primitive.op, ufunc, args, named, result if type(result) is tuple else (result,), held_calls, amount
+    )
+    arrays = list(_arrays((args, keywords, result)))
+    if exception:
+        call = _outline(seen, arrays, RAISED)
+        return Reading(call, is_floating(call.dtype) and issubclass(exception, _RAISED_BY_WORK))
+    try:
+        found = primitive.read(seen)
+    except (UnreadableError, LookupError, TypeError, ValueError):
+        call = _outline(seen, arrays, OPAQUE)
+        return Reading(call, is_floating(call.dtype) or not arrays or _has_python_floats(arrays))
+    if found and found.dtype == "object" and _has_python_floats(arrays):
+        return Reading(replace(found, variant=OPAQUE), True)
+    return found and Reading(found, is_floating(found.dtype))
+
+
+def _outline(seen: Seen, arrays: list[Array], variant: str) -> OpCall:
+    """What can be said of a call that cannot be priced."""
+    op = seen.op
+    if seen.ufunc is not None or not op:
+        op = ".".join(filter(None, (gufuncs.op_and_variant(ufuncs.ufunc_name(seen.ufunc))[0], op)))
+    inputs = tuple(map(operand, _arrays(seen.args)))
+    return OpCall(op, variant, working_dtype(dtype_name(array.type) for array in arrays), inputs, ())
+
+
+def _has_python_floats(arrays: list[Array]) -> bool:
+    return any(array.holds_floats or is_floating(dtype_name(array.type)) for array in arrays)
+
+
+def _arrays(item: object) -> Iterator[Array]:
+    if isinstance(item, Array):
+        yield item
+    elif isinstance(item, tuple):
+        for member in item:
+            yield from _arrays(member)

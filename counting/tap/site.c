@@ -1,0 +1,105 @@
+/* Where a call comes from: the user's line, the library functions between that and the call, the scope. */
+#include "tap.h"
+
+/* What a file is. Python has the same list. */
+enum { FILE_USER, FILE_INSTALLED, FILE_NUMPY, FILE_LIBRARY, FILE_PLUMBING, FILE_IMPORT };
+
+typedef struct {
+    PyCodeObject *code;
+    PyObject *file;
+    int instruction, line, kind;
+    bool named; /* a function or method that a user could name: no closure, lambda or module body */
+} Place;
+
+#define CACHED_PLACES 4096
+
+PyObject *scope_variable;
+static PyObject *folders; /* a tuple of (prefix, kind); the first that matches holds */
+static Place places[CACHED_PLACES];
+static bool any_cached;
+
+void site_forget(void) {
+    for (int i = 0; any_cached && i < CACHED_PLACES; i++) {
+        if (!places[i].code) continue;
+        Place old = places[i];
+        places[i].code = NULL;
+        Py_DECREF(old.code);
+        Py_DECREF(old.file);
+    }
+    any_cached = false;
+}
+
+PyObject *site_set_folders(PyObject *Py_UNUSED(module), PyObject *given) {
+    PyObject *pairs = PySequence_Tuple(given), *prefix;
+    int kind;
+    for (Py_ssize_t i = 0; pairs && i < PyTuple_GET_SIZE(pairs); i++)
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(pairs, i), "Ui", &prefix, &kind)) Py_CLEAR(pairs);
+    if (!pairs) return NULL;
+    Py_XSETREF(folders, pairs);
+    site_forget();
+    Py_RETURN_NONE;
+}
+
+static int kind_of(PyObject *file) {
+    for (Py_ssize_t i = 0; folders && i < PyTuple_GET_SIZE(folders); i++) {
+        PyObject *pair = PyTuple_GET_ITEM(folders, i);
+        if (PyUnicode_Tailmatch(file, PyTuple_GET_ITEM(pair, 0), 0, PY_SSIZE_T_MAX, -1) == 1)
+            return (int)PyLong_AsLong(PyTuple_GET_ITEM(pair, 1));
+    }
+    return FILE_USER;
+}
+
+static NOINLINE void learn(Place *place, PyCodeObject *code, int instruction) {
+    Place old = *place;
+    PyObject *file = Py_NewRef(code->co_filename);
+    PyUnicode_InternInPlace(&file); /* code that is compiled again and again stays one place */
+    bool named = PyUnicode_FindChar(code->co_qualname, '<', 0, PY_SSIZE_T_MAX, 1) == -1;
+    int line = PyCode_Addr2Line(code, instruction);
+    *place = (Place){(PyCodeObject *)Py_NewRef(code), file, instruction, line, kind_of(file), named};
+    any_cached = true;
+    if (!old.code) return;
+    Py_DECREF(old.code);
+    Py_DECREF(old.file);
+}
+
+/* The objects in the result last as long as the frame and the cache entry do. */
+static Place place_of(PyFrameObject *frame) {
+    PyCodeObject *code = PyFrame_GetCode(frame);
+    int instruction = PyFrame_GetLasti(frame);
+    Place *place = &places[mix((uintptr_t)code + ((uint64_t)instruction << 40)) % CACHED_PLACES];
+    while (place->code != code || place->instruction != instruction) learn(place, code, instruction);
+    Py_DECREF(code);
+    return *place;
+}
+
+/* Adds (file, line, outermost NumPy code, outermost library code, whether a library is being imported, scope).
+   An installed package counts as the user's, but its import is still a library's import. */
+void describe_site(Key *key, bool look_for_import) {
+    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef((PyObject *)PyEval_GetFrame()), *chosen = NULL;
+    PyCodeObject *numpy = NULL, *library = NULL;
+    bool importing = false, found = false;
+    while (frame) {
+        Place place = place_of(frame);
+        importing |= place.kind == FILE_IMPORT;
+        if (!found) {
+            chosen = frame; /* a running frame outlives this call */
+            found = place.kind <= FILE_INSTALLED;
+            if (place.named && place.kind == FILE_NUMPY) numpy = place.code;
+            if (place.named && (place.kind == FILE_NUMPY || place.kind == FILE_LIBRARY)) library = place.code;
+        }
+        bool done = place.kind == FILE_USER || (found && !look_for_import);
+        Py_SETREF(frame, done ? NULL : PyFrame_GetBack(frame));
+    }
+    PyObject *scope = NULL;
+    PyContextVar_Get(scope_variable, NULL, &scope);
+    forgive_error();
+    Place site = chosen ? place_of(chosen) : (Place){0};
+    key_tuple(key, 6);
+    key_object(key, site.file);
+    key_integer(key, site.line);
+    key_object(key, (PyObject *)numpy);
+    key_object(key, (PyObject *)library);
+    key_object(key, importing ? Py_True : Py_False);
+    key_object(key, scope);
+    Py_XDECREF(scope); /* the context still holds it */
+}

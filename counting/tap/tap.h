@@ -1,0 +1,226 @@
+/* The tap's C parts. A hook replaces one function pointer with a trampoline; its probe says how to
+   describe the calls that pass; the description is a key; ledgers add up the calls with equal keys.
+
+   Everything runs under the GIL. No floating-point instruction runs unless the meters are paused. */
+#ifndef FLOPCAL_TAP_H
+#define FLOPCAL_TAP_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL flopcal_array_api
+#define NO_IMPORT_UFUNC
+#ifndef TAP_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
+#include <numpy/ufuncobject.h>
+
+#include "meter.h"
+
+#define NOINLINE __attribute__((noinline))
+
+static inline uint64_t mix(uint64_t bits) {
+    bits = (bits ^ (bits >> 31)) * 0x9e3779b97f4a7c15u;
+    bits = (bits ^ (bits >> 29)) * 0xbf58476d1ce4e5b9u;
+    return bits ^ (bits >> 32);
+}
+
+/* probe.c */
+
+typedef enum {
+    ROLE_PASS,     /* not recorded */
+    ROLE_UFUNC,    /* a ufunc or one of its methods */
+    ROLE_FUNCTION, /* a primitive whose self is not an argument */
+    ROLE_METHOD,   /* a primitive whose self is its first argument */
+    ROLE_SCALAR,   /* an operator of NumPy's scalars */
+    ROLE_WHOLE,    /* a public function that a convention prices as a whole */
+    ROLE_FOREIGN,  /* compiled code without a formula */
+    ROLE_IMPORT,   /* runs an extension module, which the tag is then called with */
+} Role;
+
+typedef struct {
+    PyObject_HEAD
+    int role;
+    PyObject *tag;        /* Python's knowledge of this callable */
+    PyObject *positional; /* bytes: a mode per argument (see describe.c); the last one repeats */
+    PyObject *keywords;   /* dict: name -> mode, as an int; other keywords are left out */
+    int sampled;          /* how many leading arguments have values that affect the cost */
+} Probe;
+
+extern PyTypeObject ProbeType;
+
+typedef struct {
+    PyObject *self;
+    PyObject *const *args;
+    Py_ssize_t count;
+    PyObject *names; /* a tuple naming the values after args[count - 1], or NULL */
+    PyObject *dict;  /* keyword arguments, or NULL */
+} Arguments;
+
+bool next_keyword(const Arguments *arguments, Py_ssize_t *position, PyObject **name, PyObject **value);
+
+/* trampolines.c and hooks.c */
+
+/* Every hooked signature passes at most five words, in registers, and returns one. */
+typedef void *(*Entry)(void *, void *, void *, void *, void *);
+
+typedef enum {
+    STYLE_NOARGS,
+    STYLE_ONE,
+    STYLE_TUPLE,
+    STYLE_TUPLE_DICT,
+    STYLE_VECTOR,
+    STYLE_VECTOR_NAMES,
+    STYLE_CLASS_VECTOR_NAMES,
+    STYLE_CALL, /* this and the rest are type slots */
+    STYLE_INIT,
+    STYLE_UNARY,
+    STYLE_BINARY,
+} Style;
+
+typedef struct {
+    Entry original;
+    Style style;
+    Probe *probe;
+    PyObject *owner;     /* the function, or the type, which keeps the pointer's memory alive */
+    PyMethodDef *method; /* for a function */
+    size_t offset;       /* for a slot: its place in the type, or in the type's number methods */
+    PyObject *wrappers;  /* for a slot: a list of the descriptors, such as __add__, that also call it */
+    bool vectorcall;     /* for STYLE_CALL: the type had a vectorcall, which goes round the slot */
+} Hook;
+
+extern Hook hooks[];
+extern const int hook_capacity;
+Entry trampoline(int index);
+PyObject *hook_function(PyObject *module, PyObject *args);
+PyObject *hook_slot(PyObject *module, PyObject *args);
+PyObject *hook_identity(PyObject *module, PyObject *callable);
+PyObject *hooks_switch(PyObject *module, PyObject *on);
+
+/* meters.c */
+
+#define MAX_METERS 4
+
+typedef struct {
+    int silenced;                 /* above 0 in our own bookkeeping, and in a call with a custom formula */
+    uint64_t recorded;            /* calls so far, to tell whether one held another */
+    uint64_t claimed[MAX_METERS]; /* measured work already given to a call */
+    PyObject *whole;              /* bytes: the key of the ROLE_WHOLE call in progress, or NULL */
+} Thread;
+
+typedef struct {
+    unsigned meters; /* a bit for each one that was read */
+    uint64_t work[MAX_METERS];
+} Span;
+
+extern _Thread_local Thread this_thread;
+extern unsigned meters_in_use;
+extern PyTypeObject PausedType;
+PyObject *meters_set(PyObject *module, PyObject *args);
+PyObject *call_watched(PyObject *module, PyObject *function);
+unsigned bookkeeping_begin(void);
+void bookkeeping_end(unsigned paused);
+void forgive_error(void);
+void span_begin(Span *span);
+bool span_end(Span *span);
+void span_claim(const Span *span);
+
+/* key.c */
+
+#define KEY_INLINE_WORDS 96
+
+typedef struct {
+    uint64_t *words;
+    size_t size, capacity;
+    bool failed; /* out of memory */
+    uint64_t inline_words[KEY_INLINE_WORDS];
+} Key;
+
+typedef struct {
+    PyTypeObject *type; /* of the elements */
+    int ndim;
+    const npy_intp *shape, *strides;
+    int alias;         /* 1 + the position of an earlier operand with the same data, or 0 */
+    bool holds_floats; /* an object array with Python floats in it */
+} Operand;
+
+extern PyTypeObject *ArrayType;
+int key_setup(void);
+void key_init(Key *key);
+void key_free(Key *key);
+void key_words(Key *key, const void *words, size_t count);
+void key_object(Key *key, PyObject *object);
+void key_integer(Key *key, int64_t value);
+void key_real(Key *key, uint64_t bits);
+void key_text(Key *key, PyObject *text);
+void key_operand(Key *key, const Operand *operand);
+size_t key_tuple(Key *key, size_t count);
+void key_grow_tuple(Key *key, size_t position);
+void key_each_object(const uint64_t *words, size_t size, void (*visit)(PyObject *));
+PyObject *key_decode(const uint64_t *words, size_t size);
+
+/* sample.c */
+
+#define SAMPLED_INPUTS 2
+#define SAMPLE_SIZE 256
+
+typedef struct {
+    int type, itemsize, count;
+    uint64_t seen;
+    char data[SAMPLE_SIZE * sizeof(npy_cdouble)];
+} Sample;
+
+void sample_restart(void);
+void sample_inputs(Sample samples[SAMPLED_INPUTS], const Arguments *arguments, int inputs);
+void sample_merge(Sample *kept, const Sample *fresh);
+
+/* ledger.c */
+
+#define COSTS 3 /* FLOPs, bytes read and bytes written */
+
+typedef struct {
+    Key key;
+    Span span;
+    int64_t amount;        /* the part of the call's size that follows from values, so is not in the key */
+    PyObject **costs;      /* COSTS ints to add up, for a call that comes with its price; or NULL */
+    const Sample *samples; /* or NULL */
+} Event;
+
+extern PyTypeObject LedgerType;
+extern bool ledgers_open, ledgers_sample;
+PyObject *ledgers_set(PyObject *module, PyObject *ledgers);
+void ledgers_record(const Event *event, PyObject *also);
+
+/* describe.c, site.c and foreign.c */
+
+int describe_setup(void);
+bool is_overridden(const Arguments *arguments);
+void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result, bool failed);
+bool kept_number(PyObject *number, uint64_t *bits);
+
+extern PyObject *scope_variable;
+PyObject *site_set_folders(PyObject *module, PyObject *folders);
+void site_forget(void);
+void describe_site(Key *key, bool look_for_import);
+
+int foreign_setup(void);
+bool inexact_begin(void);
+bool inexact_end(bool was_raised);
+bool handles_floats(const Arguments *arguments, PyObject *result);
+void describe_callable(Key *key, PyObject *callable);
+
+/* intercept.c */
+
+extern PyObject *probes, *pricers; /* dicts, by the identity of a callable */
+void *tap_dispatch(void *a, void *b, void *c, void *d, void *e, int index);
+PyObject *call_priced(PyObject *module, PyObject *args);
+PyObject *note_priced(PyObject *module, PyObject *args);
+
+#endif

@@ -1,0 +1,247 @@
+"""Reads the calls of ufuncs and their methods, and of the operators of NumPy's scalars."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy._core import _multiarray_umath
+from numpy.fft import _pocketfft_umath
+from numpy.linalg import _umath_linalg
+
+from flopcal.counting.opcall import OPAQUE, SCALAR, OpCall, Operand, Shape
+from flopcal.counting.tap import gufuncs
+from flopcal.counting.tap._tap import Array, Probe
+from flopcal.counting.tap.probes import Role, Seen, axes, dtype_name, operand, probe, working_dtype
+
+NUMPY_UFUNCS = frozenset(
+    value
+    for module in (_multiarray_umath, _umath_linalg, _pocketfft_umath)
+    for value in vars(module).values()
+    if isinstance(value, np.ufunc)
+)
+VECTORIZED = "numpy.vectorize"
+
+_POWERS = ("power", "float_power")
+_OWN_PATHS = (-1, 0, 0.5, 1, 2)  # exponents for which NumPy has a loop of its own
+_VALUE_BLIND = {
+    *("add", "subtract", "multiply", "square", "negative", "positive", "conjugate", "maximum", "minimum"),
+    *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "isnan", "isinf", "isfinite"),
+    *("logical_and", "logical_or", "logical_not", "bitwise_and", "bitwise_or", "bitwise_xor", "invert"),
+    *("clip", "matmul", "matvec", "vecmat", "vecdot"),
+}
+_SCALAR_OPERATORS = {
+    "__add__": "add",
+    "__sub__": "subtract",
+    "__mul__": "multiply",
+    "__truediv__": "divide",
+    "__floordiv__": "floor_divide",
+    "__mod__": "remainder",
+    "__divmod__": "divmod",
+    "__pow__": "power",
+    "__abs__": "absolute",
+}
+_KEYWORDS = "* out:output where:where dtype:value signature:value sig:value axes:value axis:value"
+
+
+def ufunc_name(ufunc: np.ufunc | None) -> str:
+    """NumPy's own go by their bare names, so that no other library's "add" is priced as NumPy's."""
+    if ufunc is None:
+        return VECTORIZED
+    if ufunc in NUMPY_UFUNCS:
+        return ufunc.__name__
+    if getattr(sys.modules.get("scipy.special._ufuncs"), ufunc.__name__, None) is ufunc:
+        return f"scipy.special.{ufunc.__name__}"
+    return f"{getattr(ufunc, '__module__', None) or 'ufunc'}.{ufunc.__name__}"
+
+
+def call_probe(ufunc: np.ufunc | None = None) -> Probe:
+    """The probe for calls of one of NumPy's ufuncs, or of any other."""
+    name = ufunc.__name__ if ufunc else ""
+    is_fft = name in gufuncs.FFTS
+    second = "exponent" if is_fft or name in _POWERS else "array"
+    sampled = 0 if is_fft or name in _VALUE_BLIND else 2
+    return probe(Role.UFUNC, "", f"x1:array x2:{second} rest:array {_KEYWORDS}", _read_call, sampled)
+
+
+def method_probes() -> Iterator[tuple[object, Probe]]:
+    settings = "axis:value dtype:value out:output"
+    for name, signature, read in (
+        ("reduce", f"array:array {settings} keepdims:value initial:output where:where", _read_reduce),
+        ("accumulate", f"array:array {settings}", _read_accumulate),
+        ("reduceat", f"array:array indices:segments {settings}", _read_reduceat),
+        ("outer", f"x1:array x2:array {_KEYWORDS}", _read_outer),
+        ("at", "a:array indices:index b:array", _read_at),
+    ):
+        yield getattr(np.ufunc, name), probe(Role.UFUNC, name, signature, read, sampled=2 * (name == "outer"))
+
+
+def scalar_probes() -> Iterator[tuple[type, str, Probe]]:
+    for slot, op in _SCALAR_OPERATORS.items():
+        signature = "x1:output x2:exponent" if op == "power" else "x1:output x2:output"
+        shared = probe(Role.SCALAR, op, signature, _read_scalar, sampled=0 if op in _VALUE_BLIND else 2)
+        codes = np.typecodes["AllFloat"] + (np.typecodes["AllInteger"] if op == "divide" else "")
+        for scalar_type in {np.dtype(code).type for code in codes}:
+            yield scalar_type, slot, shared
+
+
+def _read_call(seen: Seen) -> OpCall:
+    name = ufunc_name(seen.ufunc)
+    if seen.ufunc is None:
+        return seen.call((), (), op=name, dtype="object")
+    arrays, exponent = _split_exponent(seen.args[: seen.ufunc.nin])
+    inputs, loop = _typed_inputs(seen, arrays)
+    if seen.ufunc.signature:
+        return gufuncs.read(
+            seen._replace(op=name), arrays, inputs, working_dtype(loop[: len(inputs)]), factor=exponent
+        )
+    outputs = seen.outputs or _derived_outputs(np.broadcast_shapes(*(each.shape for each in inputs)), loop)
+    exponent = _special(exponent)
+    return seen.call(
+        inputs,
+        outputs,
+        op=name,
+        variant=_power_variant(exponent),
+        dtype=working_dtype(loop),
+        exponent=exponent,
+        selected=_selected(seen, outputs[0].size),
+    )
+
+
+def _read_outer(seen: Seen) -> OpCall:
+    inputs, loop = _typed_inputs(seen, seen.args[:2])
+    outputs = seen.outputs or _derived_outputs(inputs[0].shape + inputs[1].shape, loop)
+    selected = _selected(seen, outputs[0].size)
+    return seen.call(inputs, outputs, op=_method(seen), dtype=working_dtype(loop), selected=selected)
+
+
+def _read_at(seen: Seen) -> OpCall:
+    inputs, loop = _typed_inputs(seen, (seen.args[0], *seen.args[2:3]))
+    if seen.args[1] is not True:
+        return seen.call(inputs, inputs[:1], op=_method(seen), variant=OPAQUE)
+    return seen.call(inputs, inputs[:1], op=_method(seen), dtype=working_dtype(loop), selected=seen.amount)
+
+
+def _read_reduce(seen: Seen) -> OpCall:
+    array = operand(seen.named["array"])
+    axis = axes(seen.named.get("axis", 0), len(array.shape))
+    kept = tuple(length for position, length in enumerate(array.shape) if position not in axis)
+    dtype = _reduction_dtype(seen, array)
+    return seen.call(
+        [array],
+        seen.outputs or _derived_outputs(kept, [dtype]),
+        op=_method(seen),
+        dtype=dtype,
+        axis=axis,
+        initial=isinstance(seen.named.get("initial"), Array) or None,
+        selected=_selected(seen, array.size),
+    )
+
+
+def _read_accumulate(seen: Seen) -> OpCall:
+    array = operand(seen.named["array"])
+    axis = axes(seen.named.get("axis", 0), len(array.shape))
+    return seen.call([array], seen.outputs, op=_method(seen), dtype=_reduction_dtype(seen, array), axis=axis)
+
+
+def _read_reduceat(seen: Seen) -> OpCall:
+    array, indices = operand(seen.named["array"]), operand(seen.named["indices"])
+    axis = axes(seen.named.get("axis", 0), len(array.shape))
+    length = array.shape[axis[0]]
+    steps = (seen.amount + length) * (array.size // length) if indices.size and length else 0
+    dtype = _reduction_dtype(seen, array)
+    return seen.call([array, indices], seen.outputs, op=_method(seen), dtype=dtype, axis=axis, selected=steps)
+
+
+def _read_scalar(seen: Seen) -> OpCall | None:
+    arrays, exponent = _split_exponent(seen.args)
+    if not all(
+        isinstance(each, Array) and issubclass(each.type, np.generic | int | float | complex)
+        for each in arrays
+    ):
+        return None
+    strong = [dtype_name(each.type) for each in arrays if issubclass(each.type, np.generic)]
+    dtype = working_dtype(strong + [output.dtype for output in seen.outputs])
+    inputs = [
+        operand(each) if issubclass(each.type, np.generic) else Operand(dtype, (), ()) for each in arrays
+    ]
+    return seen.call(inputs, seen.outputs, variant=SCALAR, dtype=dtype, exponent=_special(exponent))
+
+
+def _method(seen: Seen) -> str:
+    return f"{ufunc_name(seen.ufunc)}.{seen.op}"
+
+
+def _split_exponent(args: Sequence[Any]) -> tuple[Sequence[Any], float | None]:
+    """The operands, and the second one's value where the tap kept it."""
+    if len(args) < 2 or type(args[1]) is not tuple:
+        return args, None
+    array, value = args[1]
+    return (args[0], array), value if isinstance(value, float) else None
+
+
+def _special(exponent: float | None) -> float | None:
+    if exponent is not None and exponent.is_integer():
+        return int(exponent)
+    return exponent if exponent in (0.5, 1 / 3) else None
+
+
+def _power_variant(exponent: float | None) -> str:
+    if exponent is None:
+        return ""
+    if exponent in _OWN_PATHS:
+        return f"exponent={exponent}"
+    return "whole" if isinstance(exponent, int) else "exponent=1/3"
+
+
+def _selected(seen: Seen, size: int) -> int | None:
+    """How many of `size` elements the where mask picks, once it is broadcast."""
+    if seen.named.get("where") is None:
+        return None
+    return seen.amount * size // max(operand(seen.named["where"]).size, 1)
+
+
+def _typed_inputs(seen: Seen, arrays: Sequence[Any]) -> tuple[list[Operand], list[str]]:
+    """The inputs, and the dtypes of the loop that NumPy picks for them."""
+    inputs = [operand(array) for array in arrays]
+    if seen.ufunc is None:
+        return inputs, ["object"]
+    weak = [array.type in (int, float, complex) for array in arrays]
+    try:
+        types = [
+            array.type if is_weak else np.dtype(each.dtype)
+            for array, each, is_weak in zip(arrays, inputs, weak, strict=True)
+        ]
+        loop = seen.ufunc.resolve_dtypes(
+            (*types, *[None] * seen.ufunc.nout), casting="unsafe", **_signature(seen)
+        )
+    except (TypeError, ValueError):  # strings and dates, whose lengths and units the tap leaves out
+        return inputs, [each.dtype for each in (*inputs, *seen.outputs)]
+    names = [dtype.name for dtype in loop]
+    return [each._replace(dtype=names[at]) if weak[at] else each for at, each in enumerate(inputs)], names
+
+
+def _signature(seen: Seen) -> dict[str, Any]:
+    signature = seen.named.get("signature") or seen.named.get("sig")
+    if seen.named.get("dtype") is not None:
+        signature = (None,) * seen.ufunc.nin + (seen.named["dtype"],) * seen.ufunc.nout
+    return {"signature": signature} if signature else {}
+
+
+def _reduction_dtype(seen: Seen, array: Operand) -> str:
+    if seen.ufunc is None:
+        return "object"
+    with suppress(TypeError, ValueError):
+        if seen.named.get("dtype") is not None:
+            return str(np.dtype(seen.named["dtype"]).name)
+    return working_dtype([array.dtype, *(output.dtype for output in seen.outputs)])
+
+
+def _derived_outputs(shape: Shape, loop: Sequence[str]) -> tuple[Operand, ...]:
+    """Stands in for a result that __array_wrap__ made into something else."""
+    result = Operand(loop[-1], shape, ())
+    return (
+        result._replace(strides=tuple(prod(shape[at + 1 :]) * result.itemsize for at in range(len(shape)))),
+    )
