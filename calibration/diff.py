@@ -42,10 +42,10 @@ class Difference:
     def differing(self) -> pd.DataFrame:
         return self.ops[self.ops["difference"] > self.tolerance]
 
-    @property
-    def lacking(self) -> pd.DataFrame:
-        """The ops that some result does not have."""
-        return self.ops[self.ops["results"] < len(self.names)]
+    def missing(self) -> dict[str, int]:
+        """For each result that lacks ops which another has, how many."""
+        counts = (int(self.ops[place].isna().sum()) for place in range(len(self.names)))
+        return {name: count for name, count in zip(self.names, counts, strict=True) if count}
 
 
 def diff_results(

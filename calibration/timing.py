@@ -13,8 +13,10 @@ import pyperf
 from threadpoolctl import threadpool_limits
 
 from flopcal.calibration.isolation import Limits, run_each
+from flopcal.calibration.measuring import measure
 from flopcal.calibration.profile import Profile, load_profile
 from flopcal.calibration.result import KERNELS, Row, Table, size_text
+from flopcal.counting.counter import Counter
 from flopcal.harness.timing.clock import take_run
 from flopcal.harness.timing.roofs import roofs
 from flopcal.kernels.kernel import Kernel, Work
@@ -60,9 +62,10 @@ def time_kernels(
     Only a few are timed unless `everything` is asked for. One that fails has its reason stored.
     """
     folder = Path(folder)
+    profile = load_profile(folder)
     tasks = [*_kernel_tasks(folder, list(kernels.values()), everything)]
-    _each(tasks, partial(_count, load_profile(folder)), lambda task, counts: task.row.update(counts))
-    for roof in roofs():
+    _each(tasks, partial(_count, profile), lambda task, counts: task.row.update(counts))
+    for roof in roofs(profile.rule):
         row = {"kind": roof.kind, "name": roof.name, "dtype": roof.dtype, "size": str(roof.size)}
         tasks.append(_Task(row | {"measured": roof.flops, "bytes": roof.bytes}, roof.prepare))
     # The first process finds the numbers of loops. Each runs every task, which spreads out any noise.
@@ -107,9 +110,6 @@ def _each(tasks: Sequence[_Task], remote: Callable[[_Task], Any], keep: Callable
 
 
 def _count(profile: Profile, task: _Task) -> Row:
-    from flopcal.calibration.measuring import measure
-    from flopcal.counting.counter import Counter
-
     work = task.prepare()
     with threadpool_limits(1):
         measurement = measure(work, backend=profile.backend, rule=profile.rule, warmup=1, repeatable=True)

@@ -27,7 +27,7 @@ def _kernel(name: str, function: Callable[..., object], *shapes: tuple[int, ...]
         return partial(function, *(torch.from_numpy(inputs.array(*shape)) for shape in shapes), **options)
 
     dimensions = " ".join(f"n{axis}" for axis in range(len(shapes[0])))
-    return Kernel(name, build, Sizes.of(dimensions, [shapes[0]]), dtypes=("float32", "float64"))
+    return Kernel(name, build, Sizes.of(dimensions, [shapes[0]]), dtypes=("float32",))
 
 
 _MATRIX, _IMAGES, _HEADS = (256, 256), (4, 32, 32, 32), (1, 12, 64, 64)

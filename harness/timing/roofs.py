@@ -7,12 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from flopcal.harness.rule import Rule
+from flopcal.harness.selftest.loops import Loop, peak_loop
+
 KIB, MIB = 2**10, 2**20
 _IN_CACHE = (
     192 * KIB
 )  # within the second level of any CPU that runs NumPy 2, yet long beside a call's overhead
 _IN_MEMORY = (128 * MIB, 384 * MIB)
-_ORDER = 512
+_ITERATIONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,12 @@ class Roof:
     bytes: int | None = None
 
 
-def roofs() -> list[Roof]:
+def roofs(rule: Rule) -> list[Roof]:
+    """FLOPs are counted under `rule`. An architecture without assembly loops has no peak."""
     smallest, largest = _IN_MEMORY
     beyond_caches = min(max(4 * largest_cache(), smallest), largest)
     return [
-        *(_peak(dtype) for dtype in ("float64", "float32")),
+        *(_peak(loop, rule) for dtype in ("float64", "float32") if (loop := peak_loop(dtype))),
         _bandwidth("memory", beyond_caches),
         _bandwidth("cache", _IN_CACHE),
     ]
@@ -48,12 +52,11 @@ def largest_cache(caches: Path = Path("/sys/devices/system/cpu/cpu0/cache")) -> 
         return 0
 
 
-def _peak(dtype: str) -> Roof:
-    def prepare() -> Callable[[], object]:
-        a, b, out = np.ones((3, _ORDER, _ORDER), dtype)
-        return partial(np.matmul, a, b, out=out)
-
-    return Roof("peak", "matmul", dtype, _ORDER, prepare, flops=2 * _ORDER**3)
+def _peak(loop: Loop, rule: Rule) -> Roof:
+    """Independent multiply-adds on the widest registers, with no memory access."""
+    flops = _ITERATIONS * loop.lanes * rule.weight(loop.operation)
+    _, precision, _ = loop.operation
+    return Roof("peak", loop.mnemonic, precision, _ITERATIONS, lambda: partial(loop.run, _ITERATIONS), flops)
 
 
 def _bandwidth(name: str, footprint: int) -> Roof:

@@ -8,14 +8,17 @@ from flopcal.calibration.audit.grading import DEFAULT_TOLERANCE, Audit, Grade, a
 from flopcal.cli.output import DONE, notice, print_json, print_table
 from flopcal.cli.report import names
 from flopcal.harness.machine import this_machine
+from flopcal.harness.select import BACKENDS
 from flopcal.text import csv_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("adapter", metavar="ADAPTER", help=f"{', '.join(SHIPPED)}, or a .py file of your own")
     parser.add_argument("--ops", type=names, default=[], help="kernels to run, such as 'matmul,log*'")
-    parser.add_argument("--dtypes", type=names, default=[], help="default: double precision")
-    parser.add_argument("--backend", choices=("auto", "perf", "trace"), default="auto")
+    parser.add_argument(
+        "--dtypes", type=names, default=[], help="default: double precision, where a kernel has it"
+    )
+    parser.add_argument("--backend", choices=BACKENDS, default="auto")
     parser.add_argument(
         "--rel",
         type=float,

@@ -89,9 +89,8 @@ def _print_constants(difference: Difference, everything: bool) -> None:
         print(f"... and {len(differing) - len(rows):,} more, which --all lists.")
     if not rows["same_sizes"].all():
         print("Constants taken over other sizes can differ for that reason alone.")
-    for place, name in enumerate(difference.names):
-        if count := difference.ops[place].isna().sum():
-            print(f"{name} lacks {count:,} that another result has.")
+    for name, count in difference.missing().items():
+        print(f"{name} lacks {count:,} that another result has.")
 
 
 def _percent(share: float) -> str:

@@ -1,0 +1,134 @@
+import base64
+import io
+import json
+import re
+import shutil
+from html.parser import HTMLParser
+
+import pytest
+from matplotlib.image import imread
+
+from flopcal.calibration.paper import write_report
+from flopcal.calibration.paper.files import write_files
+from flopcal.calibration.paper.webpage import report_page
+from flopcal.calibration.timing import TIMING
+from flopcal.cli.main import main
+from flopcal.errors import InputError
+from tests.calibration.paper import invented
+
+
+class Parsed(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def page_of(result):
+    return Parsed(report_page(result, TIMING.frame([]), TIMING.frame([]), [], "", wide=False))
+
+
+@pytest.fixture(scope="module")
+def drawn(quick_result, tmp_path_factory):
+    out = tmp_path_factory.mktemp("report")
+    write_report(quick_result, out=out, ops=["matmul", "inv"], width="acm")
+    return contents(out)
+
+
+def test_each_figure_comes_in_every_format_with_its_numbers_and_caption(drawn):
+    for name in ("measured-vs-analytic", "constants", "instruction-mix", "model-steps"):
+        assert {f"figures/{name}.{suffix}" for suffix in ("pdf", "svg", "png", "csv", "txt")} <= set(drawn)
+
+
+def test_figures_have_the_printed_width_and_embed_their_fonts(drawn):
+    pdfs = [content for name, content in drawn.items() if name.endswith(".pdf")]
+    assert pdfs
+    for pdf in pdfs:
+        assert float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", pdf)[1]) == pytest.approx(3.34 * 72)
+        assert b"/FontFile2" in pdf
+        assert b"/Type3" not in pdf
+    assert b"<text" not in drawn["figures/constants.svg"]
+    assert imread(io.BytesIO(drawn["figures/constants.png"])).shape[1] == 1002
+
+
+def test_another_process_at_another_time_draws_the_same_bytes(drawn, quick_result, cli, tmp_path):
+    copy = shutil.copytree(quick_result, tmp_path / "elsewhere")
+    elsewhere = {"PYTHONHASHSEED": "7", "SOURCE_DATE_EPOCH": "1", "LC_ALL": "C"}
+    done = cli(
+        "report", copy, "--ops", "matmul,inv", "--width", "acm", "--out", "new", "--json", env=elsewhere
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert sorted(json.loads(done.stdout)["files"]) == sorted(f"new/{name}" for name in drawn)
+    assert [name for name, content in contents(tmp_path / "new").items() if content != drawn[name]] == []
+
+
+def test_the_page_needs_no_other_file(drawn):
+    page = Parsed(drawn["report.html"].decode())
+    assert not {"script", "link", "a", "iframe"} & {tag for tag, _ in page.tags}
+    sources = [attributes["src"] for _, attributes in page.tags if "src" in attributes]
+    pictures = {base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in sources}
+    assert pictures == {content for name, content in drawn.items() if name.endswith(".svg")}
+
+
+def test_the_page_leads_with_what_is_most_wrong():
+    steps = [invented.step("hit", 5e5, 1e6), invented.step("miss", 5e5, 2e6)]
+    steps.append({"step": "broken", "status": "failed", "reason": "it hung", "caveats": ""})
+    ratios = {"exact": 1, "thrice": 3, "tenth": 0.1, "near": 1.05, "sort": None}
+    texts = page_of(invented.result(ratios, steps=steps)).texts
+    lead = texts[texts.index("What is most wrong") : texts.index("Figures")]
+    assert [text for text in lead if text in ratios] == ["tenth", "thrice", "sort"]
+    for sentence in ["For 2 of 4 operations", "broken failed: it hung", "for 1 of 2. It misses for miss."]:
+        assert sentence in "".join(lead)
+
+
+def test_names_stay_text_on_the_page():
+    page = page_of(invented.crowded())
+    assert "script" not in {tag for tag, _ in page.tags}
+    assert invented.AWKWARD in page.texts
+
+
+def test_a_new_report_removes_our_stale_files_and_no_others(quick_result, tmp_path):
+    (tmp_path / "figures").mkdir()
+    for name in ("constants.png", "constants-7.pdf", "constants-final.pdf", "mine.pdf"):
+        (tmp_path / "figures" / name).write_text("earlier")
+    write_report(quick_result, out=tmp_path, ops=["add"], formats=["svg"])
+    left = {path.name for path in tmp_path.glob("figures/*") if path.suffix in (".png", ".pdf")}
+    assert left == {"constants-final.pdf", "mine.pdf"}
+
+
+def test_a_failed_write_replaces_nothing(tmp_path):
+    (tmp_path / "first").write_text("earlier")
+    (tmp_path / "figures").write_text("a file where a folder is needed")
+    with pytest.raises(InputError, match="cannot write into"):
+        write_files(tmp_path, {"first": b"new", "figures/second": b"new"}, re.compile("first"))
+    assert contents(tmp_path) == {"first": b"earlier", "figures": b"a file where a folder is needed"}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--ops", "matmull"], "no measured op matches 'matmull'"),
+        (["--width", "wide"], "the width 'wide'"),
+        (["--formats", "gif"], "unknown figure format 'gif'"),
+    ],
+)
+def test_a_bad_option_is_one_line_and_writes_nothing(quick_result, tmp_path, capsys, options, cause):
+    assert main(["report", str(quick_result), "--out", str(tmp_path), *options]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert contents(tmp_path) == {}
+
+
+def test_a_folder_without_a_result_is_one_line(tmp_path, capsys):
+    assert main(["report", str(tmp_path)]) == 2
+    assert "profile.json" in capsys.readouterr().err
