@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import TypeAlias, TypeVar
 
 from flopcal.calibration.profile import Profile, load_profile
@@ -15,6 +16,7 @@ ProfileSource: TypeAlias = Profile | str | os.PathLike[str] | None
 RETRIES = 4
 
 _T = TypeVar("_T")
+_connect_once = cache(meters.connect)
 
 
 def measure(
@@ -36,7 +38,9 @@ def measure(
     if step is None:
         refuse_repeats(warmup, repeatable)
         return Measurement(open_backend(backend, applied, repeatable=False))
-    return run_passes(lambda choice: Measurement(choice).run(step), step, backend, applied, warmup, repeatable)
+    return run_passes(
+        lambda choice: Measurement(choice).run(step), step, backend, applied, warmup, repeatable
+    )
 
 
 def as_profile(source: ProfileSource) -> Profile | None:
@@ -46,6 +50,15 @@ def as_profile(source: ProfileSource) -> Profile | None:
         raise InputError(f"profile should be a Profile or the path of one, not {type(source).__name__}")
     with meters.paused():
         return load_profile(source)
+
+
+def profile_in_use(source: ProfileSource) -> Profile | None:
+    """The profile that a prediction is to rest on, with a warning if it comes from another machine."""
+    profile = as_profile(source)
+    if profile is not None:
+        with meters.paused():
+            profile.warn_if_foreign()
+    return profile
 
 
 def rule_of(profile: Profile | None, rule: Rule | None) -> Rule | None:
@@ -61,7 +74,7 @@ def rule_of(profile: Profile | None, rule: Rule | None) -> Rule | None:
 def open_backend(backend: str, rule: Rule | None, *, repeatable: bool) -> Choice:
     with meters.paused():  # a first use runs the self-test, which an outer block must not see
         choice = choose(backend, rule, repeatable=repeatable)
-    meters.connect(choice.backend.meter_address)
+    _connect_once(choice.backend.meter_address)
     return choice
 
 

@@ -1,14 +1,13 @@
 """Chooses the back end, and says why."""
 
-from importlib import import_module
 from typing import NamedTuple
 
 from flopcal.errors import BackendUnavailableError, InputError
+from flopcal.harness import perf, trace
 from flopcal.harness.backend import Backend, Session
 from flopcal.harness.rule import Rule
 
 BACKENDS = ("auto", "perf", "trace")
-_PACKAGES = {name: import_module(f"flopcal.harness.{name}") for name in BACKENDS[1:]}
 
 
 class Choice(NamedTuple):
@@ -32,11 +31,11 @@ def choose(backend: str = "auto", rule: Rule | None = None, *, repeatable: bool 
         return _open("trace", rule, repeatable, why_not_perf)
     except BackendUnavailableError as error:
         raise BackendUnavailableError(
-            f"nothing can measure here. perf: {why_not_perf} trace: {error}"
+            f"nothing can measure here. perf: {why_not_perf}; trace: {error}"
         ) from None
 
 
 def _open(name: str, rule: Rule | None, repeatable: bool, reason: str) -> Choice:
-    backend: Backend = _PACKAGES[name].load()
+    backend: Backend = perf.load() if name == "perf" else trace.load()
     applied = backend.rule if rule is None else rule
     return Choice(backend, applied, backend.open(applied, repeatable=repeatable), reason)

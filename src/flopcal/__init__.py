@@ -1,1 +1,26 @@
-"""Check analytic FLOP counts against what the CPU retires, and correct them."""
+"""Check analytic FLOP counts against what the CPU retires, and correct them.
+
+`count` gives what the formulas say, `measure` what the CPU did, and `compare` both at once.
+With a profile from `load_profile`, a count also predicts the measurement.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from flopcal.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        # Not at import, since every pytest run imports this package for its plugin. And all names at once,
+        # so that no import of ours can fall inside a measured block.
+        if name == "__all__" or not (name.startswith("_") or find_spec(f"{__name__}.{name}")):
+            api = import_module(f"{__name__}.api")
+            globals().update({public: getattr(api, public) for public in api.__all__}, __all__=api.__all__)
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__")]
