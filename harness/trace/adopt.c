@@ -1,29 +1,20 @@
+/* The signal is the one with which glibc makes setuid reach every thread. Programs can neither block it, wait for
+   it nor handle it, and debuggers let it pass. glibc's own uses are told from ours, and handed on. */
 #include "adopt.h"
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <sys/socket.h>
 #include <time.h>
 
-#include "arch.h"
+#include "handlers.h"
 #include "procfs.h"
 
-/* The signal with which glibc makes setuid reach every thread. Programs can neither block it, wait for it nor
-   handle it, and debuggers let it pass. glibc's own uses are told from ours, and handed on. */
-enum { INVITATION_SIGNAL = 33, KERNEL_SA_RESTORER = 0x04000000 };
+enum { KERNEL_SA_RESTORER = 0x04000000 };
 
 enum invitation { NONE, SENT, DECLINED, OVERDUE };
 
 #define POLL_NS (2 * MILLISECOND)
-#define PATIENCE_NS (2000 * MILLISECOND)
-
-struct kernel_sigaction {
-    void (*handler)(int, siginfo_t *, void *);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
 
 static struct kernel_sigaction libc_action;
 static _Atomic int answers;
@@ -77,6 +68,7 @@ static void accept_invitation(struct context *context, ucontext_t *frame) {
     if (interrupted && !sleeps_on) arch_frame_repeat_call(frame, &sleep);
     context->target = arch_frame_pc(frame);
     arch_set_frame_pc(frame, (uintptr_t)context->gates.arrive);
+    context->duty.is_interrupted = false;
     context->state = INSIDE;
     answer(context, NONE);
     if (sleeps_on) {
@@ -97,7 +89,7 @@ static void on_signal(int number, siginfo_t *info, void *frame) {
 /* glibc installs its handler when it starts its first thread, which may be after we installed ours. */
 static bool install_handler(void) {
     struct kernel_sigaction action;
-    if (SYSCALL(SYS_rt_sigaction, INVITATION_SIGNAL, NULL, &action, sizeof action.mask) < 0) return false;
+    if (!swap_action(INVITATION_SIGNAL, NULL, &action)) return false;
     if (action.handler == on_signal) return true;
     libc_action = action;
     action = (struct kernel_sigaction){
@@ -106,7 +98,7 @@ static bool install_handler(void) {
         .restorer = arch_signal_restorer,
         .mask = UINT64_MAX,
     };
-    return SYSCALL(SYS_rt_sigaction, INVITATION_SIGNAL, &action, NULL, sizeof action.mask) == 0;
+    return swap_action(INVITATION_SIGNAL, &action, NULL);
 }
 
 static bool invite(struct context *context) {
@@ -144,14 +136,14 @@ static void await_answer(struct context *context, int64_t deadline) {
 
 bool adopt_threads(const struct context *self) {
     bool invited = false, adopted = false;
-    FOR_EACH_CONTEXT(context) {
+    FOR_EACH_THREAD(context) {
         context->is_awaited = context != self && context->state == NATIVE && context->invitation != OVERDUE &&
                               (invited || install_handler()) && invite(context);
         invited |= context->is_awaited;
     }
     if (!invited) return false;
     int64_t deadline = monotonic_ns() + PATIENCE_NS;
-    FOR_EACH_CONTEXT(context) {
+    FOR_EACH_THREAD(context) {
         if (!context->is_awaited) continue;
         await_answer(context, deadline);
         adopted |= context->state != NATIVE || !thread_exists(context->thread);

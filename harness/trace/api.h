@@ -34,7 +34,8 @@ typedef struct trace_block {
     struct trace_block *outer;
     struct context *owner;
     uint64_t births, pauses;
-    int process, thread;
+    unsigned forks;
+    int thread;
 } trace_block;
 
 /* One kind of instruction. `operation` and `precision` index the tables in kinds.py. */

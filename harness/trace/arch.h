@@ -20,7 +20,8 @@ enum reason {
     STUCK,    /* the instruction at `target` cannot be copied */
 };
 
-/* Shared. A gate saves the general registers and flags, calls this, restores them and jumps to the result. */
+/* Shared. A gate saves the general registers and flags, calls this, restores them and jumps to the result.
+   A deputy's gates stay on the program's stack, which may be the alternate one for signals. */
 uint8_t *dispatch(struct context *context, enum reason reason);
 
 /* Emitting. These write at cache.hot and cache.cold and advance them; the caller syncs what they wrote. */
@@ -46,6 +47,7 @@ void arch_sync_code(uint8_t *start, uint8_t *end);
 
 /* Whether the `leave` gate would preserve all that the program needs at this point. */
 bool arch_may_leave(const struct context *context, enum reason reason);
+uintptr_t arch_stack_pointer(const struct context *context);
 void arch_read_call(const struct context *context, struct system_call *call);
 long arch_call_result(const struct context *context);
 /* The frame that the rt_sigreturn about to be made will restore. */

@@ -34,7 +34,20 @@ static int64_t clock_ns(clockid_t clock) {
 
 int64_t monotonic_ns(void) { return clock_ns(CLOCK_MONOTONIC); }
 
-int64_t thread_cpu_ns(int thread) {
-    enum { PER_THREAD = 4, SCHEDULER_TIME = 2 }; /* the kernel's encoding of a CPU clock */
-    return clock_ns((clockid_t)(~(unsigned)thread << 3 | PER_THREAD | SCHEDULER_TIME));
+/* The kernel's encoding of a thread's CPU clocks. */
+enum cpu_clock { USER_TIME = 1, SCHEDULER_TIME = 2 };
+
+static int64_t thread_clock_ns(int thread, enum cpu_clock clock) {
+    enum { PER_THREAD = 4 };
+    return thread > 0 ? clock_ns((clockid_t)(~(unsigned)thread << 3 | PER_THREAD | clock)) : -1;
+}
+
+int64_t thread_cpu_ns(int thread) { return thread_clock_ns(thread, SCHEDULER_TIME); }
+
+int64_t thread_user_ns(int thread) { return thread_clock_ns(thread, USER_TIME); }
+
+/* The kernel reads the mask before it finds that there is no such request, so this changes nothing. */
+bool is_readable(uintptr_t address) {
+    uintptr_t aligned = address & -sizeof(uint64_t);
+    return aligned && SYSCALL(SYS_rt_sigprocmask, -1, aligned, NULL, sizeof(uint64_t)) != -EFAULT;
 }

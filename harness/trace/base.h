@@ -17,6 +17,7 @@ struct context;
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define MILLISECOND INT64_C(1000000)
+#define PATIENCE_NS (2000 * MILLISECOND) /* with a thread that should need only microseconds */
 
 /* A system call without libc: returns -errno on failure. Each architecture supplies it. */
 long raw_syscall(long number, long a, long b, long c, long d, long e, long f);
@@ -36,5 +37,8 @@ bool thread_exists(int thread);
 int64_t monotonic_ns(void);
 /* Negative once the thread has gone. */
 int64_t thread_cpu_ns(int thread);
+/* The part spent outside the kernel, to the nearest tick. */
+int64_t thread_user_ns(int thread);
+bool is_readable(uintptr_t address);
 
 #endif

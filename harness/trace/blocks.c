@@ -3,23 +3,25 @@
 #include <pthread.h>
 
 #include "adopt.h"
-#include "arch.h"
 #include "census.h"
+#include "handlers.h"
 #include "images.h"
 #include "kinds.h"
 #include "metering.h"
-#include "procfs.h"
 
 enum { ADOPTION_ROUNDS = 16 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static trace_block *blocks; /* the open ones, latest first */
+static unsigned forks;      /* between the first process and this one */
 
 /* The child of a fork runs natively, and starts afresh. */
 static void after_fork(void) {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    forks++;
     blocks = NULL;
     open_blocks = 0;
+    handlers_unwrap();
     census_clear();
 }
 
@@ -47,17 +49,26 @@ static void enter(struct context *self) {
     if (context_here()) return;
     if (blocks) incidents[TRACE_LOST]++;
     self->calls += self->calls & 1;
+    self->duty.is_interrupted = false;
     context_summon(self);
     self->gates.enter();
 }
 
 /* A thread may start others before it is adopted, so go on until a round brings in nobody. */
-static void gather_threads(struct context *self) {
-    census_take(self);
+static struct process_status gather_threads(struct context *self) {
+    struct process_status status;
+    census_take(self, &status);
     for (int round = 0; round < ADOPTION_ROUNDS && adopt_threads(self); round++) {
         images_refresh();
-        census_take(self);
+        census_take(self, &status);
     }
+    return status;
+}
+
+static void begin_outermost(struct process_status status) {
+    if (status.is_debugged) images_invalidate(); /* it plants its breakpoints in the original code */
+    handlers_wrap(status.caught_signals);
+    metering_reset();
 }
 
 static void note_overlaps(trace_block *block) {
@@ -82,15 +93,15 @@ static void take_totals(trace_block *block) {
 
 int trace_start(trace_block *block) {
     int error = 0;
-    block->process = current_process();
+    block->forks = forks;
     block->thread = current_thread();
     pthread_mutex_lock(&lock);
     struct context *self = block->owner = own_context(block->thread, &error);
     if (self) {
         images_refresh();
         open_blocks++;
-        gather_threads(self);
-        if (!blocks) metering_reset();
+        struct process_status status = gather_threads(self);
+        if (!blocks) begin_outermost(status);
         block->births = births;
         block->pauses = self->tally.pauses;
         note_overlaps(block);
@@ -113,18 +124,21 @@ static enum trace_status close_block(trace_block *block) {
     if (is_owner) {
         struct context *self = block->owner;
         enter(self); /* notices if we have been lost, and recovers for the blocks that stay open */
-        census_take(self);
+        census_take(self, NULL);
         take_totals(block);
         block->paused = block->pauses & 1 && block->pauses == self->tally.pauses;
     }
     *link = block->outer;
     metering_follow(blocks);
-    if (--open_blocks == 0) contexts_summon();
+    if (--open_blocks == 0) {
+        contexts_summon();
+        handlers_unwrap();
+    }
     return is_owner ? TRACE_OK : TRACE_WRONG_THREAD;
 }
 
 enum trace_status trace_stop(trace_block *block) {
-    if (block->process != current_process()) return TRACE_FORKED;
+    if (block->forks != forks) return TRACE_FORKED;
     pthread_mutex_lock(&lock);
     enum trace_status status = close_block(block);
     pthread_mutex_unlock(&lock);

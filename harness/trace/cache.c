@@ -3,9 +3,32 @@
 #include "arch.h"
 #include "images.h"
 
+/* What a block takes on average, with some to spare. */
+enum { EXITS_PER_BLOCK = 2, HOT_PER_BLOCK = 88, COLD_PER_BLOCK = 32 };
+
 static _Atomic uint64_t overflows;
 
 uint64_t trace_overflows(void) { return overflows; }
+
+size_t cache_table_bytes(uint32_t capacity) {
+    return capacity * (sizeof(struct block) + EXITS_PER_BLOCK * sizeof(struct exit));
+}
+
+size_t cache_code_bytes(uint32_t capacity) { return (size_t)capacity * (HOT_PER_BLOCK + COLD_PER_BLOCK); }
+
+void cache_create(struct context *context, uint32_t capacity, uint8_t *memory) {
+    struct cache *cache = &context->cache;
+    cache->capacity = capacity;
+    cache->blocks = (struct block *)memory;
+    cache->exits = (struct exit *)(cache->blocks + capacity);
+    cache->hot = cache->code = memory + cache_table_bytes(capacity);
+    cache->first_cold = cache->code + (size_t)capacity * HOT_PER_BLOCK;
+    cache->end = cache->code + cache_code_bytes(capacity);
+    arch_emit_gates(context);
+    arch_sync_code(cache->code, cache->hot);
+    cache->first_block = cache->hot;
+    cache_empty(context);
+}
 
 void cache_empty(struct context *context) {
     struct cache *cache = &context->cache;
@@ -15,7 +38,7 @@ void cache_empty(struct context *context) {
     }
     cache->generation = images_generation;
     cache->hot = cache->first_block;
-    cache->cold = cache->code + HOT_BYTES;
+    cache->cold = cache->first_cold;
     cache->block_count = 1; /* index 0 ends a bucket */
     cache->exit_count = 0;
 }
@@ -23,9 +46,8 @@ void cache_empty(struct context *context) {
 /* Makes room for one more block. Counts live outside the cache, so emptying it loses nothing. */
 static bool emptied_for_room(struct context *context) {
     const struct cache *cache = &context->cache;
-    if (cache->block_count < MAX_BLOCKS && cache->exit_count + BLOCK_EXITS <= MAX_EXITS &&
-        cache->hot + 2 * BLOCK_BYTES <= cache->code + HOT_BYTES &&
-        cache->cold + BLOCK_BYTES <= cache->code + HOT_BYTES + COLD_BYTES)
+    if (cache->block_count < cache->capacity && cache->exit_count + BLOCK_EXITS <= cache->capacity * EXITS_PER_BLOCK &&
+        cache->hot + 2 * BLOCK_BYTES <= cache->first_cold && cache->cold + BLOCK_BYTES <= cache->end)
         return false;
     overflows++;
     cache_empty(context);
@@ -51,11 +73,12 @@ static void translate(struct context *context, const struct block *block) {
 static struct block *new_block(struct context *context, uintptr_t pc) {
     struct cache *cache = &context->cache;
     uint32_t *bucket = &cache->buckets[ARCH_LANDING_SLOT(pc)];
-    struct block *block = &cache->blocks[cache->block_count];
+    struct block *block = &cache->blocks[cache->block_count++];
     *block = (struct block){.pc = pc, .code = (uint32_t)(cache->hot - cache->code), .next = *bucket};
+    atomic_signal_fence(memory_order_release); /* a signal handler may jump out, and leave us to cache_empty */
+    *bucket = (uint32_t)(block - cache->blocks);
     if (!images_trust(pc)) block->redirect = (uint32_t)(arch_emit_jump(context, cache->hot) - cache->code);
     translate(context, block);
-    *bucket = cache->block_count++;
     return block;
 }
 

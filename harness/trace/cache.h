@@ -5,16 +5,15 @@
 #include "base.h"
 
 enum {
-    MAX_BLOCKS = 1 << 17,
-    MAX_EXITS = 1 << 18,
-    HOT_BYTES = 11 << 20,
-    COLD_BYTES = 5 << 20,
     LANDING_SLOTS = 1 << 16,
     /* What one call of arch_translate may use, at most. */
     BLOCK_BYTES = 32 << 10,
     BLOCK_EXITS = 64,
-    CODE_ALIGNMENT = 64 << 10, /* the largest page size */
+    CODE_ALIGNMENT = 64 << 10, /* the largest page size; capacities keep to it too */
 };
+
+/* No generation of the images is this one, so a cache that has it is emptied before its next use. */
+#define NO_GENERATION UINT64_MAX
 
 /* The copy of a run of instructions that is entered only at its top. */
 struct block {
@@ -32,18 +31,22 @@ struct exit {
 };
 
 struct cache {
-    uint8_t *code; /* the gates, then hot code; after HOT_BYTES, cold code */
-    uint8_t *first_block, *hot, *cold;
-    uint32_t block_count, exit_count;
+    uint8_t *code, *first_block, *first_cold, *end; /* the gates, then hot code, then cold code */
+    uint8_t *hot, *cold;                            /* where the next of each goes */
+    struct block *blocks;
+    struct exit *exits;
+    uint32_t block_count, exit_count, capacity;
     uint64_t generation; /* of the images, when the cache was last emptied */
     /* Indirect branches look here, by ARCH_LANDING_SLOT, for the offset of a chain of landings.
        Offset 0 is the gate that calls the dispatcher, and ends every chain. */
     uint32_t landings[LANDING_SLOTS];
     uint32_t buckets[LANDING_SLOTS];
-    struct block blocks[MAX_BLOCKS];
-    struct exit exits[MAX_EXITS];
 };
 
+/* What a cache with room for `capacity` blocks needs: its tables, and then its code. Both are whole pages. */
+size_t cache_table_bytes(uint32_t capacity);
+size_t cache_code_bytes(uint32_t capacity);
+void cache_create(struct context *context, uint32_t capacity, uint8_t *memory);
 void cache_empty(struct context *context);
 /* Each returns the code to run next, translating it if need be. */
 uint8_t *cache_find(struct context *context, uintptr_t pc);

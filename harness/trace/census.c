@@ -2,7 +2,6 @@
 
 #include "kinds.h"
 #include "metering.h"
-#include "procfs.h"
 
 static uint64_t retired[TRACE_KINDS];
 
@@ -29,45 +28,73 @@ static void retire(struct context *context) {
 void census_clear(void) {
     FOR_EACH_CONTEXT(context) {
         context->midwife = NULL;
-        context->cache.generation = UINT64_MAX; /* its thread may have been halfway through a change */
-        retire(context);
+        context->cache.generation = NO_GENERATION; /* its thread may have been halfway through a change */
+        context_summon(context);
+        if (!context->is_deputy) retire(context);
     }
 }
 
 /* Being born and leaving take a few instructions, but the thread has to be given the processor. */
 static int settled_state(const struct context *context) {
+    int64_t deadline = 0;
     int state;
-    while ((state = context->state) == CLAIMED || state == LEAVING) SYSCALL(SYS_sched_yield);
+    while ((state = context->state) == CLAIMED || state == LEAVING) {
+        if (!deadline) deadline = monotonic_ns() + PATIENCE_NS;
+        if (monotonic_ns() > deadline) break;
+        SYSCALL(SYS_sched_yield);
+    }
     return state;
 }
 
-/* Returns whether the context's thread still exists. */
+/* Each review returns whether the context's thread still exists. */
+
+static bool review_exited(struct context *context) {
+    if (!context_is_vacated(context)) return true;
+    if (context_try_claim(context)) retire(context);
+    return false;
+}
+
+static bool review_inside(struct context *context) {
+    int thread = context->thread;
+    uint64_t calls = context->calls;
+    int64_t user_ns = thread_user_ns(thread);
+    bool in_same_call = calls & 1 && calls == context->reviewed_calls && calls == context->calls;
+    /* One that computes while we think it in a system call has jumped out of a handler between blocks. */
+    if (in_same_call && user_ns > context->cpu_ns && !context->duty.is_interrupted) incidents[TRACE_LOST]++;
+    context->cpu_ns = user_ns;
+    context->reviewed_calls = calls;
+    if (user_ns >= 0 || thread_exists(thread)) return true;
+    if (context->state == INSIDE && context->thread == thread) { /* it ended, and not from its cache */
+        incidents[TRACE_LOST]++;
+        retire(context);
+    }
+    return false;
+}
+
+static bool review_native(struct context *context) {
+    int64_t cpu_ns = thread_cpu_ns(context->thread);
+    if (cpu_ns != context->cpu_ns) incidents[TRACE_UNSEEN]++;
+    context->cpu_ns = cpu_ns;
+    if (cpu_ns >= 0 || thread_exists(context->thread)) return true;
+    if (context->state == NATIVE) retire(context);
+    return false;
+}
+
 static bool review(struct context *context) {
-    int state = settled_state(context);
-    if (state == FREE) return false;
-    if (state == EXITED) {
-        if (!context_is_vacated(context)) return true;
-        if (context_try_claim(context)) retire(context);
+    switch (settled_state(context)) {
+    case FREE: return false;
+    case EXITED: return review_exited(context);
+    case INSIDE: return review_inside(context);
+    case NATIVE: return review_native(context);
+    default:
+        incidents[TRACE_UNSEEN]++;
         return false;
     }
-    if (state == INSIDE) {
-        if (thread_exists(context->thread)) return true;
-        if (context->state != INSIDE || thread_exists(context->thread)) return false;
-        incidents[TRACE_LOST]++; /* it ended, and not from its cache */
-    } else {
-        int64_t cpu_ns = thread_cpu_ns(context->thread);
-        if (cpu_ns != context->cpu_ns) incidents[TRACE_UNSEEN]++;
-        context->cpu_ns = cpu_ns;
-        if (thread_exists(context->thread)) return true;
-        if (context->state != NATIVE) return false;
-    }
-    retire(context);
-    return false;
 }
 
 static void enrol(int thread) {
     if (context_of(thread)) return;
-    FOR_EACH_CONTEXT(context) settled_state(context); /* it may be in the middle of being born */
+    FOR_EACH_THREAD(context) settled_state(context); /* it may be in the middle of being born */
     if (context_of(thread) || !thread_exists(thread)) return;
     int error;
     struct context *context = context_claim(&error);
@@ -78,12 +105,12 @@ static void enrol(int thread) {
     context->state = NATIVE;
 }
 
-void census_take(const struct context *self) {
+void census_take(const struct context *self, struct process_status *status) {
     /* Listing threads is slow, and needless if there are as many as we know of. */
     uint64_t births_before = births;
-    int threads = procfs_thread_count(), known = 1;
-    FOR_EACH_CONTEXT(context)
-        if (context != self) known += review(context);
+    if (status) *status = procfs_status();
+    int threads = status ? status->threads : procfs_thread_count(), known = 1;
+    FOR_EACH_THREAD(context) known += context != self && review(context);
     if (threads == known && births == births_before) return;
     if (!procfs_each_thread(enrol)) incidents[TRACE_UNSEEN]++;
 }

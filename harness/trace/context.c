@@ -18,12 +18,14 @@ static struct context *no_context(void) {
 
 struct context *(*const volatile context_here)(void) = no_context;
 
-static struct context *create(int *error) {
+static struct context *create(bool is_deputy, int *error) {
+    /* The first thread to be measured does most of the work; the others should be cheap, since they may be many. */
+    uint32_t capacity = is_deputy ? 1 << 14 : contexts ? 1 << 16 : 1 << 19;
     /* Data and code share a mapping, to be in reach of each other, but never a page. */
-    size_t data_bytes = (sizeof(struct context) + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
-    size_t code_bytes = HOT_BYTES + COLD_BYTES, bytes = data_bytes + code_bytes;
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    long base = SYSCALL(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+    size_t own_bytes = (sizeof(struct context) + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
+    size_t data_bytes = own_bytes + cache_table_bytes(capacity), code_bytes = cache_code_bytes(capacity);
+    size_t bytes = data_bytes + code_bytes;
+    long base = SYSCALL(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     long result = base;
     if (!syscall_failed(base)) {
         result = SYSCALL(SYS_mprotect, base + data_bytes, code_bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
@@ -36,16 +38,20 @@ static struct context *create(int *error) {
     SYSCALL(SYS_madvise, base, bytes, MADV_NOHUGEPAGE); /* most threads touch very little of it */
 
     struct context *context = (struct context *)base;
-    struct cache *cache = &context->cache;
-    context->state = CLAIMED;
-    cache->hot = cache->code = (uint8_t *)base + data_bytes;
-    arch_emit_gates(context);
-    arch_sync_code(cache->code, cache->hot);
-    cache->first_block = cache->hot;
-    cache_empty(context);
+    context->is_deputy = is_deputy;
+    context->state = is_deputy ? INSIDE : CLAIMED;
+    cache_create(context, capacity, (uint8_t *)base + own_bytes);
+    context_summon(context);
     context->next = contexts;
     while (!atomic_compare_exchange_weak(&contexts, &context->next, context)) {}
     return context;
+}
+
+struct context *context_deputy(struct context *context) {
+    int error;
+    if (!context->deputy) context->deputy = create(true, &error);
+    if (context->deputy) context->deputy->duty.is_interrupted = false;
+    return context->deputy;
 }
 
 bool context_is_vacated(const struct context *context) {
@@ -66,9 +72,9 @@ bool context_try_claim(struct context *context) {
 struct context *context_claim(int *error) {
     struct context *context = contexts;
     while (context && !context_try_claim(context)) context = context->next;
-    if (!context && !(context = create(error))) return NULL;
+    if (!context && !(context = create(false, error))) return NULL;
     context->thread = 0;
-    context->is_retired = false;
+    context->is_retired = context->duty.is_interrupted = false;
     context->creator = context->offspring = NULL;
     context->calls += context->calls & 1;
     context->invitation = 0;
@@ -87,7 +93,7 @@ struct context *context_of(int thread) {
 }
 
 bool context_holds(const struct context *context, uintptr_t pc) {
-    return pc - (uintptr_t)context->cache.code < HOT_BYTES + COLD_BYTES;
+    return pc >= (uintptr_t)context->cache.code && pc < (uintptr_t)context->cache.end;
 }
 
 void context_summon(struct context *context) { context->landings = no_landings; }

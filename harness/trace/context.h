@@ -29,12 +29,13 @@ struct sleep {
 /* Entry points that arch_emit_gates puts at the start of the cache. All but `enter` are jumped to with
    the program's own registers. */
 struct gates {
-    uint8_t *arrive;  /* calls the dispatcher with ARRIVED */
-    uint8_t *syscall; /* makes the system call, then goes on as `returned` */
-    uint8_t *returned; /* calls the dispatcher with RETURNED */
-    uint8_t *clone;   /* makes the system call, then jumps to `after_clone.parent` or `after_clone.child` */
-    uint8_t *leave;   /* sets `state` to NATIVE, then jumps to `target` */
-    void (*enter)(void); /* returns into the cache */
+    uint8_t *arrive;       /* calls the dispatcher with ARRIVED */
+    uint8_t *returned;     /* calls the dispatcher with RETURNED */
+    uint8_t *syscall;      /* makes the system call, then goes on as `returned`; may build a frame for unwinders */
+    uint8_t *bare_syscall; /* the same, for calls that read the stack or may take it away */
+    uint8_t *clone;        /* makes the call, then jumps to `after_clone.parent` or `after_clone.child` */
+    uint8_t *leave;        /* sets `state` to NATIVE, then jumps to `target` */
+    void (*enter)(void);   /* returns into the cache */
 };
 
 struct context {
@@ -65,6 +66,16 @@ struct context {
     bool is_awaited;
     _Atomic bool is_retired; /* its tally has been handed over, and is empty */
     int64_t cpu_ns;
+    uint64_t reviewed_calls;
+
+    /* Signal handlers (handlers.c). A deputy stays with its context, and has no thread of its own. */
+    bool is_deputy;
+    struct context *deputy;
+    struct {
+        _Atomic bool is_interrupted; /* the deputy is running a handler */
+        struct context *principal;   /* this and the rest are set in the deputy */
+        uintptr_t return_pc, stack_low, stack_high;
+    } duty;
 
     /* The meter (meter.c). */
     struct {
@@ -84,6 +95,7 @@ extern _Atomic uint64_t births; /* of threads, seen from a cache */
 extern _Atomic uint64_t incidents[TRACE_INCIDENTS];
 
 #define FOR_EACH_CONTEXT(name) for (struct context *name = contexts; name; name = name->next)
+#define FOR_EACH_THREAD(name) FOR_EACH_CONTEXT(name) if (!name->is_deputy)
 
 /* The caller's context if it is running from a cache, else NULL. Its code says NULL; the translator
    knows its address, and puts the real answer in the copy. */
@@ -91,6 +103,8 @@ extern struct context *(*const volatile context_here)(void);
 
 /* Returns a CLAIMED context, or NULL with the errno value in `error`. */
 struct context *context_claim(int *error);
+/* NULL if there is no memory for one. */
+struct context *context_deputy(struct context *context);
 /* Claims a context that is FREE or vacated. */
 bool context_try_claim(struct context *context);
 struct context *context_of(int thread);

@@ -1,5 +1,6 @@
 /* Where copied code goes when it does not know how to go on. */
 #include "arch.h"
+#include "handlers.h"
 #include "images.h"
 #include "syscalls.h"
 
@@ -22,15 +23,22 @@ uint8_t *dispatch(struct context *context, enum reason reason) {
     if (reason == RETURNED) syscalls_after(context);
     if (reason == STUCK) {
         incidents[TRACE_LOST]++;
+        cache->generation = NO_GENERATION; /* a breakpoint may be gone next time */
         context->state = LEAVING;
         return context->gates.leave;
     }
 
     struct exit *exit = reason == UNLINKED ? &cache->exits[context->target] : NULL;
     if (exit) context->target = exit->target;
-    /* Answer a summons before looking for its cause, so that a later one is not lost. */
-    if (context->landings != cache->landings) context->landings = cache->landings;
-    if (leaves(context, reason)) return context->gates.leave;
+    if (context->is_deputy) {
+        /* It never answers its summons, so we see each of its indirect branches. */
+        uint8_t *way_out = reason == BRANCHED || reason == ARRIVED ? handlers_after_branch(context) : NULL;
+        if (way_out) return way_out;
+    } else {
+        /* Answer a summons before looking for its cause, so that a later one is not lost. */
+        if (context->landings != cache->landings) context->landings = cache->landings;
+        if (leaves(context, reason)) return context->gates.leave;
+    }
     if (cache->generation != images_generation) {
         cache_empty(context);
         exit = NULL;

@@ -34,7 +34,7 @@ static _Atomic uint64_t *find(uintptr_t pc) {
     return NULL;
 }
 
-static void invalidate_copies(void) {
+void images_invalidate(void) {
     images_generation++;
     contexts_summon();
 }
@@ -44,6 +44,11 @@ bool images_trust(uintptr_t pc) {
     uint64_t image = slot ? *slot : 0;
     if (!overlaps(image, pc, 1) || image & DISTRUSTED) return false;
     return image & USED || atomic_compare_exchange_strong(slot, &image, image | USED);
+}
+
+bool images_same(uintptr_t pc, uintptr_t other) {
+    _Atomic uint64_t *slot = find(pc);
+    return slot && overlaps(*slot, other, 1);
 }
 
 void images_add(uintptr_t start, size_t size) {
@@ -64,14 +69,14 @@ void images_remove(uintptr_t start, size_t size) {
         if (!overlaps(image, start, size)) continue;
         /* The loader maps an object whole, then lays the data over its tail: the head stays good. */
         uint64_t head = image_of(start_of(image), start);
-        if (atomic_exchange(&images[index], head ? head | (image & DISTRUSTED) : 0) & USED) invalidate_copies();
+        if (atomic_exchange(&images[index], head ? head | (image & DISTRUSTED) : 0) & USED) images_invalidate();
     }
 }
 
 void images_distrust(uintptr_t start, size_t size) {
     for (unsigned index = 0, count = image_count; index < count; index++) {
         if (!overlaps(images[index], start, size)) continue;
-        if ((atomic_fetch_or(&images[index], DISTRUSTED) & FLAGS) == USED) invalidate_copies();
+        if ((atomic_fetch_or(&images[index], DISTRUSTED) & FLAGS) == USED) images_invalidate();
     }
 }
 

@@ -10,11 +10,15 @@
 extern _Atomic uint64_t images_generation;
 
 bool images_trust(uintptr_t pc);
+/* Whether both lie in the same text. */
+bool images_same(uintptr_t pc, uintptr_t other);
 void images_add(uintptr_t start, size_t size);
 /* The range is about to be unmapped or replaced. */
 void images_remove(uintptr_t start, size_t size);
 /* The range is about to become writable. */
 void images_distrust(uintptr_t start, size_t size);
+/* Has every copy made afresh. */
+void images_invalidate(void);
 /* Catches up with what the loader did while we were not looking. Calls libc: not for the dispatcher. */
 void images_refresh(void);
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #define TASKS "/proc/self/task"
@@ -27,16 +28,35 @@ bool procfs_each_thread(void (*visit)(int thread)) {
     return size == 0;
 }
 
+/* Leaves `text` empty if the file cannot be read. */
+static void read_text(const char *path, char *text, size_t room) {
+    long file = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long size = file < 0 ? 0 : SYSCALL(SYS_read, file, text, room - 1);
+    if (file >= 0) SYSCALL(SYS_close, file);
+    text[size > 0 ? size : 0] = '\0';
+}
+
+static uint64_t field_of(const char *text, const char *name, int base, uint64_t otherwise) {
+    const char *field = strstr(text, name);
+    return field && strchr(field + 1, '\n') ? strtoull(field + strlen(name), NULL, base) : otherwise;
+}
+
+struct process_status procfs_status(void) {
+    char text[2048];
+    read_text("/proc/self/status", text, sizeof text);
+    return (struct process_status){
+        .threads = (int)field_of(text, "\nThreads:", 10, UINT64_MAX),
+        .caught_signals = field_of(text, "\nSigCgt:", 16, UINT64_MAX),
+        .is_debugged = field_of(text, "\nTracerPid:", 10, 0),
+    };
+}
+
 bool procfs_read_sleep(int thread, struct sleep *sleep) {
-    char text[256];
+    char path[64], text[256];
     sleep->pc = 0;
-    snprintf(text, sizeof text, TASKS "/%d/syscall", thread);
-    long file = SYSCALL(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return false;
-    long size = SYSCALL(SYS_read, file, text, sizeof text - 1);
-    SYSCALL(SYS_close, file);
-    if (size <= 0 || text[0] < '0' || text[0] > '9') return false; /* "running", or -1 for a page fault */
-    text[size] = '\0';
+    snprintf(path, sizeof path, TASKS "/%d/syscall", thread);
+    read_text(path, text, sizeof text);
+    if (text[0] < '0' || text[0] > '9') return false; /* "running", or -1 for a page fault */
 
     char *rest;
     sleep->call.number = strtol(text, &rest, 10);

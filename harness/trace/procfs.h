@@ -4,7 +4,15 @@
 
 #include "context.h"
 
-/* Negative if /proc cannot tell. */
+struct process_status {
+    int threads;
+    uint64_t caught_signals; /* bit n - 1 for signal n */
+    bool is_debugged;
+};
+
+/* Where /proc cannot tell, `threads` is negative and every signal counts as caught. */
+struct process_status procfs_status(void);
+/* The same count, more cheaply. */
 int procfs_thread_count(void);
 bool procfs_each_thread(void (*visit)(int thread));
 /* False if the thread is running, or if /proc cannot tell. */

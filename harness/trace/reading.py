@@ -13,8 +13,8 @@ from flopcal.harness.trace._trace import lib
 from flopcal.harness.trace.kinds import Kind, lanes_by_kind
 
 _INCIDENTS = {
-    lib.TRACE_LOST: "The counter lost control of a thread (at a debugger's breakpoint, an instruction that "
-    "it cannot copy or a jump out of a signal handler), and what that thread did next is not counted.",
+    lib.TRACE_LOST: "The counter lost control of a thread (at a debugger's breakpoint, or at code that it "
+    "cannot copy), and what that thread did next is not counted.",
     lib.TRACE_UNSEEN: "A thread that the counter could not adopt ran during the block, and is not counted.",
     lib.TRACE_CHILD: "A child process was started during the block, and its work is not counted.",
 }
@@ -34,9 +34,9 @@ class TraceReading:
     _rule: Rule
 
     @classmethod
-    def of_block(cls, block: Any, rule: Rule) -> "TraceReading":
+    def of_block(cls, block: Any, rule: Rule, other_caveats: tuple[str, ...]) -> "TraceReading":
         lanes = lanes_by_kind(block.lanes, block.kinds)
-        caveats = (*_block_caveats(block, lanes, rule), *_instruction_caveats(lanes, rule))
+        caveats = (*_block_caveats(block, lanes, rule), *_instruction_caveats(lanes, rule), *other_caveats)
         return cls(_flops(lanes, rule), caveats, lanes, rule)
 
     @classmethod

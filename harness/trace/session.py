@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from flopcal.errors import BackendUnavailableError, MeasurementError
+from flopcal.harness.children import ChildWatch
 from flopcal.harness.rule import STANDARD, Rule
 from flopcal.harness.trace._trace import ffi, lib
 from flopcal.harness.trace.kinds import weights_of
@@ -22,10 +23,12 @@ class TraceSession:
         self._rule = rule
         self._block: Any = None
         self._status: int | None = None
+        self._child_caveats: tuple[str, ...] = ()
 
     def start(self) -> None:
         if self._block is not None:
             raise MeasurementError("a trace session can be started only once")
+        self._children = ChildWatch()
         # A session that is dropped while open, as after Ctrl-C, must not keep the process in the cache.
         block = ffi.gc(ffi.new(_BLOCK, [weights_of(self._rule)]), lib.trace_stop)
         if error := lib.trace_start(block):
@@ -38,6 +41,7 @@ class TraceSession:
         if self._status is None:
             self._status = lib.trace_stop(self._block)
             ffi.gc(self._block, None)
+            self._child_caveats = self._children.caveats()
             self._check_thread()
 
     def reading(self) -> TraceReading:
@@ -46,7 +50,7 @@ class TraceSession:
         self._check_thread()
         if self._status == lib.TRACE_FORKED:
             return TraceReading.of_forked_child(self._rule)
-        return TraceReading.of_block(self._block, self._rule)
+        return TraceReading.of_block(self._block, self._rule, self._child_caveats)
 
     def _check_thread(self) -> None:
         if self._status == lib.TRACE_WRONG_THREAD:

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-#include "arch.h"
+#include "handlers.h"
 #include "images.h"
 
 #ifndef SYS_clone3
@@ -73,6 +73,12 @@ static void before_sigreturn(struct context *context) {
     context->calls++; /* this call does not return */
 }
 
+static void before_exit(struct context *context) {
+    while (context->is_deputy) context = context->duty.principal;
+    context->exit_ns = monotonic_ns();
+    context->state = EXITED;
+}
+
 uint8_t *syscalls_before(struct context *context) {
     arch_read_call(context, &context->call);
     const long *arguments = context->call.arguments;
@@ -88,18 +94,17 @@ uint8_t *syscalls_before(struct context *context) {
         break;
     case SYS_munmap:
         images_remove(arguments[0], arguments[1]);
-        break;
+        return context->gates.bare_syscall;
     case SYS_mprotect:
     case SYS_pkey_mprotect:
         if (arguments[2] & PROT_WRITE) images_distrust(arguments[0], arguments[1]);
         break;
     case SYS_rt_sigreturn:
         before_sigreturn(context);
-        break;
+        return context->gates.bare_syscall;
     case SYS_exit:
-        context->exit_ns = monotonic_ns();
-        context->state = EXITED;
-        break;
+        before_exit(context);
+        return context->gates.bare_syscall;
     }
     return context->gates.syscall;
 }
@@ -118,5 +123,6 @@ void syscalls_after(struct context *context) {
     long result = arch_call_result(context);
     context->calls++;
     if (is_clone(context->call.number)) after_clone(context, result);
+    if (context->call.number == SYS_rt_sigaction && result == 0) handlers_after_sigaction(&context->call);
     if (maps_text(&context->call) && !syscall_failed(result)) images_add(result, context->call.arguments[1]);
 }

@@ -10,24 +10,13 @@ enum opcode {
     /* After TWO_BYTE. */
     SYSCALL_OPCODE = 0x05, JCC = 0x80, SETO = 0x90, MOVZX16 = 0xB7,
 };
-enum extension { EXT_ADD = 0, EXT_CALL = 2, EXT_JMP = 4, EXT_PUSH = 6, EXT_CMP = 7 };
+enum extension { EXT_ADD = 0, EXT_CALL = 2, EXT_AND = 4, EXT_JMP = 4, EXT_PUSH = 6, EXT_CMP = 7 };
 
 void emit_byte(cursor at, unsigned byte) { *(*at)++ = (uint8_t)byte; }
 
 void emit_bytes(cursor at, const uint8_t *bytes, size_t count) {
     memcpy(*at, bytes, count);
     *at += count;
-}
-
-void emit_padding(cursor at, size_t count) {
-    static const uint8_t nops[8][8] = {
-        {0x90}, {0x66, 0x90}, {0x0F, 0x1F, 0x00}, {0x0F, 0x1F, 0x40}, {0x0F, 0x1F, 0x44}, {0x66, 0x0F, 0x1F, 0x44},
-        {0x0F, 0x1F, 0x80}, {0x0F, 0x1F, 0x84},
-    };
-    for (size_t size; count; count -= size) {
-        size = count < COUNT_OF(nops) ? count : COUNT_OF(nops);
-        emit_bytes(at, nops[size - 1], size);
-    }
 }
 
 static void emit_int32(cursor at, int32_t value) {
@@ -88,6 +77,11 @@ void emit_store_int64(cursor at, const volatile void *slot, int32_t value) {
     emit_int32(at, value);
 }
 
+void emit_store_constant(cursor at, const volatile uintptr_t *slot, uintptr_t value) {
+    emit_store_int32(at, slot, (int32_t)value);
+    emit_store_int32(at, (const volatile uint8_t *)slot + sizeof(int32_t), (int32_t)(value >> 32));
+}
+
 void emit_load(cursor at, enum reg to, const volatile void *slot) { with_slot(at, REX_W, LOAD, to, slot, 0); }
 
 void emit_load_address(cursor at, enum reg to, const volatile void *slot) { with_slot(at, REX_W, LEA, to, slot, 0); }
@@ -145,6 +139,11 @@ void emit_flags_from_rax(cursor at) {
 void emit_syscall(cursor at) {
     emit_byte(at, TWO_BYTE);
     emit_byte(at, SYSCALL_OPCODE);
+}
+
+void emit_align_stack(cursor at) {
+    with_register(at, REX_W, GROUP_IMM32, EXT_AND, RSP);
+    emit_int32(at, -16);
 }
 
 void emit_clear_direction(cursor at) { emit_byte(at, CLD); }

@@ -13,11 +13,11 @@ enum { JUMP_BYTES = 5, SITE_BYTES = 4 };
 
 void emit_byte(cursor at, unsigned byte);
 void emit_bytes(cursor at, const uint8_t *bytes, size_t count);
-void emit_padding(cursor at, size_t count);
 
 void emit_store(cursor at, const volatile void *slot, enum reg from);
 void emit_store_int32(cursor at, const volatile void *slot, int32_t value);
 void emit_store_int64(cursor at, const volatile void *slot, int32_t value); /* sign-extended */
+void emit_store_constant(cursor at, const volatile uintptr_t *slot, uintptr_t value);
 void emit_load(cursor at, enum reg to, const volatile void *slot);
 void emit_load_address(cursor at, enum reg to, const volatile void *slot);
 void emit_load_constant(cursor at, enum reg to, uint64_t value);
@@ -36,6 +36,7 @@ void emit_syscall(cursor at);
 
 /* These change the flags. */
 void emit_flags_from_rax(cursor at);
+void emit_align_stack(cursor at);
 void emit_clear_direction(cursor at);
 void emit_add_to_slot(cursor at, const volatile void *slot, int32_t value);
 void emit_compare_memory(cursor at, enum reg address, int32_t offset, enum reg with);

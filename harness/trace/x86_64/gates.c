@@ -1,5 +1,7 @@
 #include "gates.h"
 
+#include "linux.h"
+
 #define SCRATCH R10
 
 static const enum reg borrowed[] = {DESTINATION, SCRATCH, RCX};
@@ -43,9 +45,7 @@ static uint8_t *emit_reason(struct context *context, cursor at, enum reason reas
 }
 
 void emit_dispatch(struct context *context, cursor at, enum reason reason, uintptr_t target) {
-    const uint32_t *halves = (const uint32_t *)&context->target;
-    emit_store_int32(at, &halves[0], (int32_t)target);
-    emit_store_int32(at, &halves[1], (int32_t)(target >> 32));
+    emit_store_constant(at, &context->target, target);
     emit_reason(context, at, reason);
 }
 
@@ -62,20 +62,37 @@ static void emit_dispatcher(struct context *context) {
     cursor at = &context->cache.hot;
     machine->dispatcher = *at;
     for (enum reg reg = RAX; reg < REGISTERS; reg++) emit_store(at, &machine->registers[reg], reg);
-    emit_load_address(at, RSP, machine->stack + sizeof machine->stack - sizeof(uint64_t));
-    emit_push_flags(at); /* which also aligns the stack for the call */
+    if (context->is_deputy) emit_offset(at, RSP, -RED_ZONE);
+    else emit_load_address(at, RSP, machine->stack + sizeof machine->stack);
+    emit_push_flags(at);
+    emit_move(at, RBX, RSP);
+    emit_align_stack(at);
     emit_clear_direction(at);
     emit_load_address(at, RDI, context);
     emit_load(at, RSI, &machine->reason);
     emit_load_constant(at, RAX, (uintptr_t)dispatch);
     emit_call_register(at, RAX);
     emit_store(at, &machine->resume, RAX);
+    emit_move(at, RSP, RBX);
     emit_pop_flags(at);
     for (enum reg reg = RAX; reg < REGISTERS; reg++) emit_load(at, reg, &machine->registers[reg]);
     emit_jump_through(at, &machine->resume);
 }
 
-/* The call destroys rcx anyway. */
+/* A thread may sleep in a call long after the block has closed, so the call gets a frame that unwinders
+   understand. The instruction destroys rcx and r11 anyway. */
+static uint8_t *emit_syscall_gate(struct context *context) {
+    cursor at = &context->cache.hot;
+    uint8_t *start = *at;
+    emit_offset(at, RSP, -RED_ZONE);
+    emit_push_slot(at, &context->target);
+    emit_load(at, RCX, &context->machine.syscall_and_return);
+    emit_load_constant(at, R11, (uintptr_t)framed_call);
+    emit_call_register(at, R11);
+    emit_offset(at, RSP, RED_ZONE + sizeof(uint64_t));
+    return start;
+}
+
 static uint8_t *emit_clone_gate(struct context *context) {
     cursor at = &context->cache.hot;
     uint8_t *start = *at;
@@ -98,9 +115,11 @@ void arch_emit_gates(struct context *context) {
 
     context->machine.unlinked = emit_reason(context, at, UNLINKED);
     gates->arrive = emit_reason(context, at, ARRIVED);
-    gates->syscall = *at;
-    emit_syscall(at);
+    gates->syscall = emit_syscall_gate(context);
     gates->returned = emit_reason(context, at, RETURNED);
+    gates->bare_syscall = *at;
+    emit_syscall(at);
+    emit_jump(at, gates->returned);
     gates->clone = emit_clone_gate(context);
 
     gates->leave = *at;

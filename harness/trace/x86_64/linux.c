@@ -1,10 +1,10 @@
 /* How Linux uses the registers of x86-64, in system calls and signal frames. */
+#include "linux.h"
+
 #include <errno.h>
 
 #include "arch.h"
 #include "decode.h"
-
-enum { SYSCALL_BYTES = 2 };
 
 long raw_syscall(long number, long a, long b, long c, long d, long e, long f) {
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
@@ -12,13 +12,31 @@ long raw_syscall(long number, long a, long b, long c, long d, long e, long f) {
     return number;
 }
 
+__asm__(".pushsection .text\n"
+        ".globl framed_call, syscall_and_return\n"
+        ".hidden framed_call, syscall_and_return\n"
+        "framed_call:\n"
+        "    .cfi_startproc\n"
+        "    .cfi_def_cfa_offset 144\n" /* a return address, the program's pc and its red zone */
+        "    .cfi_offset %rip, -136\n"
+        "    call *%rcx\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        "syscall_and_return:\n"
+        "    .cfi_startproc\n"
+        "    syscall\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".popsection\n");
+
 /* Unwinders know a signal frame by exactly these two instructions. */
 __attribute__((visibility("hidden"))) void return_from_signal(void);
-__asm__(".text\n"
-        "nop\n"
+__asm__(".pushsection .text\n"
+        "    nop\n"
         "return_from_signal:\n"
-        "movq $15, %rax\n"
-        "syscall\n");
+        "    movq $15, %rax\n"
+        "    syscall\n"
+        ".popsection\n");
 
 void (*const arch_signal_restorer)(void) = return_from_signal;
 
@@ -26,6 +44,8 @@ bool arch_may_leave(const struct context *context, enum reason reason) {
     (void)context, (void)reason;
     return true;
 }
+
+uintptr_t arch_stack_pointer(const struct context *context) { return context->machine.registers[RSP]; }
 
 void arch_read_call(const struct context *context, struct system_call *call) {
     static const enum reg arguments[] = {RDI, RSI, RDX, R10, R8, R9};

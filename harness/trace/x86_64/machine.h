@@ -17,6 +17,7 @@ struct machine {
     uint64_t spills[REGISTERS];
     uint64_t registers[REGISTERS]; /* the program's, while the dispatcher runs */
     uint8_t *resume;
+    uintptr_t syscall_and_return; /* those two instructions, for the next system call */
     uint64_t reason;
     unsigned next_stripe;
     uint8_t *dispatcher; /* the gate that all reasons share */

@@ -2,23 +2,24 @@
 #include "classify.h"
 #include "flow.h"
 #include "gates.h"
+#include "images.h"
+#include "linux.h"
 #include "relocate.h"
 
 enum { MAX_INSTRUCTIONS = 256, NOWHERE = -1 };
 
 struct plan {
     uintptr_t pc, end;
-    const uint8_t *source; /* the bytes from `pc` to `end` */
     int straight;          /* instructions before the one that ends the block */
     int flags_free_at;     /* one of those before which the flags are dead */
     enum flow flow;        /* of `last`; ONWARD if the block was cut short and has none */
     struct instruction last;
     struct bill bill;
+    bool checked;
 };
 
 static void make_plan(struct plan *plan, uintptr_t pc) {
     plan->pc = plan->end = pc;
-    plan->source = (const uint8_t *)pc;
     plan->flags_free_at = NOWHERE;
     plan->bill.count = 0;
     plan->flow = ONWARD;
@@ -32,7 +33,7 @@ static void make_plan(struct plan *plan, uintptr_t pc) {
         if (plan->flow != ONWARD) return;
         for (unsigned count = classify(instruction, works); count--;)
             bill_add(&plan->bill, works[count], instruction->bytes, instruction->length);
-        if (overwrites_flags(instruction)) plan->flags_free_at = plan->straight;
+        if (plan->flags_free_at == NOWHERE && overwrites_flags(instruction)) plan->flags_free_at = plan->straight;
     }
 }
 
@@ -60,7 +61,7 @@ static void emit_straight_part(struct context *context, const struct plan *plan)
     if (plan->bill.count && plan->flags_free_at == NOWHERE) emit_counting(context, &plan->bill, false);
     for (int index = 0; index < plan->straight; index++) {
         struct instruction instruction;
-        decode(plan->source + offset, &instruction);
+        decode((const uint8_t *)plan->pc + offset, &instruction);
         if (plan->bill.count && index == plan->flags_free_at) emit_counting(context, &plan->bill, true);
         emit_relocated(&context->cache.hot, &instruction, plan->pc + offset, context->machine.spills);
         offset += instruction.length;
@@ -80,6 +81,7 @@ static void emit_check(struct context *context, const struct plan *plan) {
     cursor at = &context->cache.hot;
     uint64_t *spills = context->machine.spills;
     int32_t size = (int32_t)(plan->end - plan->pc) + (plan->flow == UNCOPYABLE), word = sizeof(uint64_t);
+    const uint8_t *source = (const uint8_t *)plan->pc;
     uint8_t *stale = context->cache.cold;
     emit_end_check(context, &context->cache.cold);
     emit_dispatch(context, &context->cache.cold, STALE, plan->pc);
@@ -93,11 +95,11 @@ static void emit_check(struct context *context, const struct plan *plan) {
         int32_t to_page_end = 4096 - (int32_t)((plan->pc + (uintptr_t)offset) % 4096);
         if (size >= word && to_page_end >= word) {
             if (offset > size - word) offset = size - word;
-            emit_load_constant(at, R11, *(const unaligned_uint64 *)(plan->source + offset));
+            emit_load_constant(at, R11, *(const unaligned_uint64 *)(source + offset));
             emit_compare_memory(at, R10, offset, R11);
             offset += word;
         } else {
-            emit_compare_memory_byte(at, R10, offset, plan->source[offset]);
+            emit_compare_memory_byte(at, R10, offset, source[offset]);
             offset++;
         }
         emit_jump_if(at, IF_NOT_EQUAL, stale);
@@ -127,6 +129,15 @@ static void emit_return(struct context *context, uint16_t argument_bytes) {
     emit_pop(&context->cache.hot, DESTINATION);
     if (argument_bytes) emit_offset(&context->cache.hot, RSP, argument_bytes);
     emit_lookup(context);
+}
+
+/* From 2.41 on, glibc cancels a thread only if it sleeps at libc's own "syscall; ret". That we can use in place. */
+static void emit_system_call(struct context *context, uintptr_t next, bool checked) {
+    enum { RET = 0xC3 };
+    bool in_place = !checked && images_same(next - SYSCALL_BYTES, next) && *(const uint8_t *)next == RET;
+    uintptr_t code = in_place ? next - SYSCALL_BYTES : (uintptr_t)syscall_and_return;
+    emit_store_constant(&context->cache.hot, &context->machine.syscall_and_return, code);
+    emit_dispatch(context, &context->cache.hot, CALLING, next);
 }
 
 static void emit_ending(struct context *context, const struct plan *plan, uint8_t *top) {
@@ -174,7 +185,7 @@ static void emit_ending(struct context *context, const struct plan *plan, uint8_
         emit_return(context, last->opcode == RET_AND_POP ? (uint16_t)(tail[-2] | tail[-1] << 8) : 0);
         break;
     case SYSTEM_CALL:
-        emit_dispatch(context, at, CALLING, next);
+        emit_system_call(context, next, plan->checked);
         break;
     case UNCOPYABLE:
         emit_dispatch(context, at, STUCK, next);
@@ -188,7 +199,12 @@ void arch_translate(struct context *context, uintptr_t pc, bool checked) {
         emit_return(context, 0);
         return;
     }
+    if (checked && !is_readable(pc)) { /* natively it faults, or runs from execute-only memory */
+        emit_dispatch(context, &context->cache.hot, STUCK, pc);
+        return;
+    }
     struct plan plan;
+    plan.checked = checked;
     make_plan(&plan, pc);
     if (checked) emit_check(context, &plan);
     uint8_t *top = context->cache.hot;

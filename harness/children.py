@@ -1,0 +1,88 @@
+"""Child processes that exist before a block opens: no back end can count them, so their work is flagged."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+_PROCESS_CPU_CLOCK = 2
+_HAS_EXITED = os.WEXITED | os.WNOHANG | os.WNOWAIT  # asks without waiting, and without reaping
+
+#: By pid and /proc inode, since a pid may be used again.
+_parents: dict[tuple[int, int], int] = {}
+
+
+class ChildWatch:
+    """Make one just before a block opens, and ask it just after the block closes."""
+
+    def __init__(self, pids: Iterable[int] | None = None) -> None:
+        watched = descendants() if pids is None else pids
+        self._cpu_ns = {pid: _cpu_ns(pid) for pid in watched if not _is_zombie(pid)}
+
+    def caveats(self) -> tuple[str, ...]:
+        busy = [str(pid) for pid, before in self._cpu_ns.items() if _cpu_ns(pid) != before]
+        if not busy:
+            return ()
+        return (
+            f"Child processes ran during the block, and their work is not counted (pid {', '.join(busy)}).",
+        )
+
+
+def descendants() -> tuple[int, ...]:
+    """This process's children, their children, and so on."""
+    try:
+        os.waitid(os.P_ALL, 0, _HAS_EXITED)
+    except ChildProcessError:
+        return ()
+    return _descendants(os.getpid(), _latest_pid() or -time.monotonic_ns())
+
+
+@lru_cache(maxsize=1)
+def _descendants(ancestor: int, _as_of: int) -> tuple[int, ...]:
+    """Reads all of /proc, since many kernels are built without its lists of children."""
+    global _parents
+    with os.scandir("/proc") as entries:
+        processes = [(int(entry.name), entry.inode()) for entry in entries if entry.name.isdigit()]
+    _parents = parents = {key: _parents[key] if key in _parents else _parent(key[0]) for key in processes}
+    children = defaultdict(list)
+    for (pid, _), parent in parents.items():
+        children[parent].append(pid)
+    family = [ancestor]
+    for pid in family:
+        family += children.pop(pid, [])
+    return tuple(family[1:])
+
+
+def _latest_pid() -> int:
+    """Changes whenever a process is made. 0 where the kernel does not say."""
+    try:
+        file = os.open("/proc/loadavg", os.O_RDONLY)
+    except OSError:
+        return 0
+    try:
+        return int(os.read(file, 128).split()[-1])
+    finally:
+        os.close(file)
+
+
+def _parent(pid: int) -> int:
+    try:
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    except (OSError, IndexError):  # it has just gone
+        return 0
+
+
+def _is_zombie(pid: int) -> bool:
+    try:
+        return os.waitid(os.P_PID, pid, _HAS_EXITED) is not None
+    except ChildProcessError:
+        return False
+
+
+def _cpu_ns(pid: int) -> int | None:
+    try:
+        return time.clock_gettime_ns(~pid << 3 | _PROCESS_CPU_CLOCK)  # what clock_getcpuclockid would give
+    except OSError:
+        return None
