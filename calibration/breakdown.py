@@ -53,7 +53,7 @@ class Breakdown:
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        """What the figures lack, a sentence each. What only widens the interval is in `calibrated.caveats`."""
+        """What the figures lack, a sentence each. What widens the interval is in `calibrated.caveats`."""
         unmodelled = self.unmodelled
         lacking = sorted(set(self.calibrated.missing) - set(unmodelled)) if self.calibrated else []
         uncorrected = [f"The profile has no model for {', '.join(lacking)}."] if lacking else []

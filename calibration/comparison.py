@@ -43,9 +43,10 @@ class Comparison(Breakdown):
 
     def __repr__(self) -> str:
         calibrated = f", calibrated {self.calibrated.flops:,}" if self.calibrated else ""
+        lacking = "" if self.complete else ", incomplete"
         return (
             f"<Comparison: analytic {self.analytic:,} ({self.convention}){calibrated}, "
-            f"measured {self.measured:,} ({self.backend}, {self.rule} rule){'' if self.complete else ', incomplete'}>"
+            f"measured {self.measured:,} ({self.backend}, {self.rule} rule){lacking}>"
         )
 
 
@@ -88,7 +89,7 @@ def compare(
 
 
 def _added_over_passes(passes: Sequence[list[Record]]) -> list[Record]:
-    """Each pass sees some of the events. A call with no analytic cost shows only in those that saw its work."""
+    """Each pass sees some of the events. A call with no analytic cost shows only where it was seen."""
     if len(passes) == 1:
         return passes[0]
     if len({sum(record.flops or 0 for record in records) for records in passes}) > 1:

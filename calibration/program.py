@@ -55,10 +55,9 @@ def run_program(program: Program, contexts: Sequence[AbstractContextManager[obje
             stack.enter_context(context)
         status = _status_of(program)
         _shut_down()
+        _flush()
         if os.getpid() != parent:  # a forked child came back through our frames, and has no report to give
-            _flush()
             os._exit(status)
-    _flush()
     return status
 
 
@@ -93,14 +92,14 @@ def around_imports(make_context: Callable[[], AbstractContextManager[object]]) -
 
 @contextmanager
 def _as_main(program: Program) -> Iterator[None]:
-    argv, path = sys.argv, list(sys.path)
+    argv, path, stdout, stderr = sys.argv, list(sys.path), sys.stdout, sys.stderr
     sys.argv = [str(program.script or program.module), *program.args]
     if not sys.flags.safe_path:
         sys.path[0] = str(Path.cwd() if program.script is None else program.script.resolve().parent)
     try:
         yield
     finally:
-        sys.argv = argv
+        sys.argv, sys.stdout, sys.stderr = argv, stdout, stderr
         sys.path[:] = path
 
 

@@ -37,7 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             _show_our_warnings_as_notices()
             status: int = args.run(args)
-        sys.stdout.flush()
+        if not sys.stdout.closed:  # the program of `flopcal run` may close it
+            sys.stdout.flush()
     except FlopcalError as error:
         notice(f"flopcal: {error}")
         return BAD_INPUT
