@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from flopcal.calibration.folder import PROFILE, holds_a_result, reading
+from flopcal.counting import convention as conventions
 from flopcal.errors import FlopcalWarning, InputError
 from flopcal.files import read_text
 from flopcal.harness.machine import Machine, this_machine
@@ -63,13 +64,11 @@ class Profile:
 
     def differences(self) -> list[str]:
         """How this process differs from the one that took the profile, a phrase each."""
-        from flopcal.counting import convention
-
         found = [
             f"{_FACT_NAMES.get(fact, fact)} {then} (here {now})"
             for fact, (then, now) in self.machine.differences(this_machine()).items()
         ]
-        formulas = convention.get(self.convention, self.fma).fingerprint
+        formulas = conventions.get(self.convention, self.fma).fingerprint
         if formulas != self.formulas:
             found.append(f"{self.convention} formulas {self.formulas} (here {formulas})")
         return found
@@ -109,12 +108,13 @@ class Profile:
         machine = _typed(data, "machine", dict)
         kinds = {fact.name: bool if fact.type is bool else str for fact in fields(Machine)}
         facts: dict[str, Any] = {name: _typed(machine, name, kind) for name, kind in kinds.items()}
+        convention = conventions.get(_typed(data, "convention", str), _typed(data, "fma", int))
         return cls(
             machine=Machine(**facts),
             backend=_typed(data, "backend", str),
             rule=Rule.from_json(_typed(data, "rule", dict)),
-            convention=_typed(data, "convention", str),
-            fma=_typed(data, "fma", int),
+            convention=convention.name,
+            fma=convention.fma,
             formulas=_typed(data, "formulas", str),
             models=ModelSet.from_json(data["models"]),
             reason=_typed(data, "reason", str),

@@ -1,0 +1,84 @@
+"""How a calibration measures: one back end, one rule, one convention, and one BLAS thread."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+from threadpoolctl import threadpool_limits
+
+from flopcal.calibration.measuring import open_backend
+from flopcal.calibration.probe import measure_point
+from flopcal.calibration.sample import Role, Sample
+from flopcal.counting import convention as conventions
+from flopcal.errors import BackendUnavailableError, MeasurementError
+from flopcal.harness.rule import Rule
+from flopcal.kernels.kernel import Kernel, Size
+
+BLAS_THREADS = 1
+
+
+@dataclass(frozen=True)
+class Instrument:
+    backend: str
+    rule: Rule
+    reason: str
+    convention: str
+    fma: int
+    formulas: str
+    also_trace: bool = False  # run each point under trace too, to check the hardware counters
+
+    def measure(self, kernel: Kernel, dtype: str, seed: int, size: Size, role: Role) -> list[Sample]:
+        """The samples of one run of the kernel."""
+
+        def run(backend: str) -> list[Sample]:
+            return measure_point(
+                kernel,
+                dtype,
+                size,
+                seed,
+                role,
+                backend=backend,
+                rule=self.rule,
+                convention=self.convention,
+                fma=self.fma,
+            )
+
+        samples = run(self.backend)
+        if not self.also_trace:
+            return samples
+        try:
+            twins = {twin.call: twin for twin in run("trace")}
+        except MeasurementError:  # what trace cannot count, the hardware still has
+            return samples
+        return [_beside(sample, twins.get(sample.call)) for sample in samples]
+
+
+def _beside(sample: Sample, twin: Sample | None) -> Sample:
+    return sample if twin is None else replace(sample, traced=twin.measured, by_class=twin.by_class)
+
+
+def open_instrument(
+    backend: str, convention: str, fma: int, rule: Rule | None = None, *, cross_check: bool = False
+) -> Instrument:
+    formulas = conventions.get(convention, fma).fingerprint
+    choice = open_backend(backend, rule, repeatable=True)
+    name = choice.backend.name
+    also_trace = cross_check and name != "trace" and _can_trace(choice.rule)
+    return Instrument(name, choice.rule, choice.reason, convention, fma, formulas, also_trace)
+
+
+def _can_trace(rule: Rule) -> bool:
+    try:
+        open_backend("trace", rule, repeatable=True)
+    except BackendUnavailableError:
+        return False
+    return True
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Workers forked inside this block keep the limit."""
+    import_module("scipy.linalg")  # SciPy has a BLAS of its own, and only one that is loaded can be limited
+    with threadpool_limits(BLAS_THREADS):
+        yield
