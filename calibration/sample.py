@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from flopcal.counting.opcall import OpCall
+from flopcal.kernels.kernel import study_of
 
 #: "program" samples come from a user's own script, through `calibrate --from`.
 Role = Literal["fit", "held-out", "program"]
@@ -24,3 +25,8 @@ class Sample:
     measured: int
     by_class: Mapping[str, int] | None = None  # where the back end can tell, and the call ran alone
     traced: int | None = None  # beside a PMU: the trace counter's figure under the same rule
+
+    @property
+    def study(self) -> str:
+        """Which of its kernel's studies it comes from, or "". A program's name may hold a slash too."""
+        return "" if self.role == "program" else study_of(self.kernel)

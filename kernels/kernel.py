@@ -18,6 +18,11 @@ Array: TypeAlias = NDArray[Any]
 REAL = ("float32", "float64")
 COMPLEX = ("complex64", "complex128")
 
+# The studies that a fit treats in a way of their own.
+VALUES = ("values", "second values")  # each call takes the first, or the second, argument from a narrow band
+STRUCTURED = "structured"  # data that is not random: it sets the width of an interval, not its middle
+ITERATOR = "iterator"  # an op that costs nothing itself
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -105,7 +110,6 @@ class Kernel:
     dtypes: tuple[str, ...] = REAL
     values: tuple[float, float] | None = None
     family: str = "user"
-    ops: tuple[str, ...] = ()  # the op calls that are kept as samples; empty keeps all
     minor_dtypes: tuple[str, ...] = ()  # these get the quick grid, and nothing in a quick sweep
     studies: tuple["Kernel", ...] = ()
 
@@ -136,6 +140,11 @@ class Kernel:
         size = _checked(self.sizes.names, size)
         rng = np.random.default_rng([seed, zlib.crc32(f"{self.name} {dtype}".encode()), *size])
         return self.build(Inputs(rng, dtype, self.values), *size)
+
+
+def study_of(kernel_name: str) -> str:
+    """The study's own name, or "" for a kernel that is not one."""
+    return kernel_name.partition("/")[2]
 
 
 def _checked(names: tuple[str, ...], size: int | Size) -> Size:

@@ -2,10 +2,11 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
-from flopcal.kernels.kernel import Size, Sizes
+from flopcal.kernels.kernel import Kernel, Size, Sizes, Work
 
 #: The ranges that one dimension is drawn from, each as likely as the others.
 Spread: TypeAlias = Sequence[tuple[int, int]]
@@ -24,27 +25,53 @@ def scattered(
     *,
     count: int,
     quick: int,
-    typical: Size,
     volume: int,
-    always: Sequence[Size] = (),
+    always: Sequence[Size],
+    seldom: Sequence[Size] = (),
 ) -> Sizes:
-    """The sizes `always`, then `count` random ones whose dimensions multiply to at most `volume`."""
+    """`count` random sizes whose dimensions multiply to at most `volume`, and the given ones.
+
+    The first of `always` is the typical size. A quick sweep leaves out `seldom`.
+    """
     rng = random.Random(names)
-    drawn = dict.fromkeys((typical, *always))
-    fixed = len(drawn)
-    while len(drawn) < fixed + count + count // 2 + _HELD_OUT:
+    drawn = dict.fromkeys(always)
+    while len(drawn) < len(always) + count + count // 4 + _HELD_OUT:
         size = tuple(_dimension(rng, spread) for spread in spreads)
         if math.prod(size) <= volume:
             drawn[size] = None
     sizes = list(drawn)
     return Sizes.of(
         names,
-        sizes[: fixed + count],
-        quick=sizes[: fixed + quick] if quick else (),
+        [*sizes[: len(always) + count], *seldom],
+        quick=sizes[: len(always) + quick],
         held_out=sizes[-_HELD_OUT:],
         candidates=sizes,
-        typical=typical,
+        typical=always[0],
     )
+
+
+def fewer(sizes: Sizes, count: int) -> Sizes:
+    """For an op that another kernel's models already cover: the first few sizes, to check that they do."""
+    return replace(sizes, grid=sizes.grid[:count], quick=sizes.grid[:1], candidates=())
+
+
+def slow_only(sizes: Sizes) -> Sizes:
+    """For what a quick sweep leaves out: the quick grid, in the full sweep alone."""
+    return replace(sizes, grid=sizes.quick, quick=(), held_out=sizes.held_out[::2], candidates=())
+
+
+def with_studies(kernel: Kernel, studies: Iterable[tuple[str, Callable[..., Work], Sizes]]) -> Kernel:
+    """Add studies, each from a name, a build function and sizes. The rest they take from the kernel."""
+    added = (
+        replace(kernel, name=f"{kernel.name}/{name}", build=build, sizes=sizes, studies=())
+        for name, build, sizes in studies
+    )
+    return replace(kernel, studies=(*kernel.studies, *added))
+
+
+def in_turn(*works: Work) -> Work:
+    """Several calls in one measurement."""
+    return lambda: [work() for work in works]
 
 
 def _dimension(rng: random.Random, spread: Spread) -> int:

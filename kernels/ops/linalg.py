@@ -1,27 +1,181 @@
-"""Kernels for numpy.linalg."""
+"""Kernels for numpy.linalg, which computes in double precision whatever it is given."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from flopcal.kernels.kernel import Kernel, Sizes
-from flopcal.kernels.ops.grids import geometric
+from flopcal.kernels.kernel import COMPLEX, REAL, STRUCTURED, Array, Inputs, Kernel, Sizes, Work
+from flopcal.kernels.ops.grids import geometric, in_turn, scattered, slow_only, with_studies
+from flopcal.kernels.ops.matrices import structured
 
-_ORDERS = Sizes.of(
-    "n",
-    [*range(1, 33), *geometric(33, 200, 10)],
-    quick=geometric(1, 128, 12),
-    held_out=[45, 70, 110],
-    typical=128,
+Routine: TypeAlias = Callable[..., Any]
+Maker: TypeAlias = Callable[[Inputs, int], Array]
+
+_DOUBLE = ("float64", "complex128")
+_DRAWS = 12  # of a small matrix whose cost varies from draw to draw
+
+
+def orders(largest: int, steps: int) -> Sizes:
+    """Every order up to 64, since small costs jump about, and then ever sparser ones."""
+    return Sizes.of(
+        "n",
+        sorted({*range(1, 65), *geometric(65, largest, steps), 96, 100, 128, 129, 200, 256}),
+        quick=[*range(1, 13), 14, 16, 20, 25, 26, 32, 33, 40, 50, 64, 81, 100, 128, 160],
+        held_out=[70, 90, 113, 150],
+        candidates=range(65, largest, 7),
+        typical=128,
+    )
+
+
+_DIRECT, _ITERATIVE = orders(512, 28), orders(384, 16)
+_SMALL = Sizes.of("n", range(2, 33), quick=[*range(2, 13), 14, 16, 20])
+_STRUCTURED = Sizes.of("n", [3, 8, 24, 50, 120], quick=[4, 20, 70])
+_SHORT_SIDE = ((1, 6), (2, 25), (8, 64), (26, 170))
+#: The long side is n + n * tenths / 10 + 1, so that every aspect is met at every order.
+OBLONG = scattered(
+    "n tenths",
+    [_SHORT_SIDE, ((1, 12), (5, 60), (30, 3000))],
+    count=130,
+    quick=45,
+    volume=6000,
+    always=[(40, 40), (3, 3000), (10, 1000), (150, 3), (140, 12)],
+    seldom=[(2, 100_000), (20, 2500), (100, 200), (200, 30), (260, 5), (250, 10)],
 )
-_lapack = partial(Kernel, sizes=_ORDERS, family="lapack")
+#: For routines that fill a square matrix of the long side.
+_NOT_TOO_LONG = scattered(
+    "n tenths",
+    [_SHORT_SIDE, ((1, 12), (5, 60), (30, 600))],
+    count=100,
+    quick=40,
+    volume=1500,
+    always=[(40, 40), (3, 1000), (150, 3), (140, 12)],
+    seldom=[(3, 4000), (30, 250), (200, 20)],
+)
+COLUMNS = scattered(
+    "n r",
+    [((2, 8), (2, 40), (17, 200)), ((2, 8), (2, 40), (17, 600))],
+    count=140,
+    quick=50,
+    volume=20_000,
+    always=[(128, 128), (2, 2), (3, 3), (4, 4), (3, 1000)],
+    seldom=[(300, 300), (400, 3), (4, 10_000)],
+)
+
+
+def general(inputs: Inputs, n: int) -> Array:
+    return inputs.array(n, n)
+
+
+def _unit_determinant(inputs: Inputs, n: int) -> Array:
+    """Roughly: so that the determinant of a large one does not overflow."""
+    matrix = inputs.invertible(n)
+    return np.asarray(matrix / np.abs(np.diag(matrix)).mean())
+
+
+def square(routine: Routine, make: Maker, inputs: Inputs, n: int) -> Work:
+    return partial(routine, make(inputs, n))
+
+
+def oblong(routine: Routine, wide: bool, inputs: Inputs, n: int, tenths: int) -> Work:
+    m = n + n * tenths // 10 + 1
+    return partial(routine, inputs.array(n, m) if wide else inputs.array(m, n))
+
+
+def _draws(routine: Routine, make: Maker, inputs: Inputs, n: int) -> Work:
+    if routine is _least_squares:  # it takes no stacks
+        return in_turn(*(partial(routine, make(inputs, n)) for _ in range(_DRAWS // 3)))
+    return partial(routine, np.stack([make(inputs, n) for _ in range(_DRAWS)]))
+
+
+def _structures(routine: Routine, inputs: Inputs, n: int) -> Work:
+    return in_turn(*(partial(routine, matrix) for matrix in structured(inputs, n)))
+
+
+def _least_squares(matrix: Array, sides: int = 1) -> object:
+    return np.linalg.lstsq(matrix, np.resize(matrix[::-1, ::-1], (len(matrix), sides)))
+
+
+def _least_squares_columns(inputs: Inputs, n: int, r: int) -> Work:
+    return partial(_least_squares, inputs.array(n * int(inputs.rng.integers(2, 9)), n), r)
+
+
+def _in_double(kernel: Kernel) -> Kernel:
+    """Single precision runs the same code, so a few sizes of the kernel itself show it."""
+    studies = tuple(replace(study, dtypes=_DOUBLE) for study in kernel.studies)
+    return replace(kernel, studies=studies)
+
+
+def _kernel(name: str, build: Callable[..., Work], sizes: Sizes) -> Kernel:
+    return Kernel(name, build, sizes, REAL + COMPLEX, family="lapack", minor_dtypes=("float32", *COMPLEX))
+
+
+def _direct(name: str, routine: Routine, make: Maker, sizes: Sizes = _DIRECT) -> Kernel:
+    return _kernel(name, partial(square, routine, make), sizes)
+
+
+def _iterative(kernel: Kernel, routine: Routine, make: Maker) -> Kernel:
+    studies = [
+        ("draws", partial(_draws, routine, make), _SMALL),
+        (STRUCTURED, partial(_structures, routine), _STRUCTURED),
+    ]
+    if not kernel.sizes.quick:
+        studies = [(name, build, slow_only(sizes)) for name, build, sizes in studies]
+    return with_studies(kernel, studies)
+
+
+def _spectrum(name: str, routine: Routine, make: Maker, sizes: Sizes = _ITERATIVE) -> Kernel:
+    return _iterative(_direct(name, routine, make, sizes), routine, make)
+
+
+def _any_shape(kernel: Kernel, routine: Routine, sizes: Sizes = OBLONG) -> Kernel:
+    return with_studies(
+        kernel,
+        [("tall", partial(oblong, routine, False), sizes), ("wide", partial(oblong, routine, True), sizes)],
+    )
+
+
+def _singular(name: str, routine: Routine, sizes: Sizes) -> Kernel:
+    return _any_shape(_spectrum(name, routine, general), routine, sizes)
+
+
+def _solve(inputs: Inputs, n: int, *sides: int) -> Work:
+    return partial(np.linalg.solve, inputs.invertible(n), inputs.array(n, *sides))
+
+
+_la = np.linalg
+_LSTSQ = _kernel("lstsq", lambda x, n: partial(_la.lstsq, x.array(n, n), x.array(n)), _ITERATIVE)
+_COMPLETE = partial(oblong, partial(_la.qr, mode="complete"), False)
 
 KERNELS = [
-    _lapack("inv", lambda x, n: partial(np.linalg.inv, x.invertible(n))),
-    _lapack("det", lambda x, n: partial(np.linalg.det, x.invertible(n) / n)),
-    _lapack("solve", lambda x, n: partial(np.linalg.solve, x.invertible(n), x.array(n))),
-    _lapack("cholesky", lambda x, n: partial(np.linalg.cholesky, x.positive_definite(n))),
-    _lapack("qr", lambda x, n: partial(np.linalg.qr, x.array(n, n))),
-    _lapack("svd", lambda x, n: partial(np.linalg.svd, x.array(n, n))),
-    _lapack("eigh", lambda x, n: partial(np.linalg.eigh, x.hermitian(n))),
+    _in_double(kernel)
+    for kernel in (
+        _direct("inv", _la.inv, Inputs.invertible),
+        _direct("det", _la.det, _unit_determinant),
+        _direct("slogdet", _la.slogdet, Inputs.invertible),
+        with_studies(_kernel("solve", _solve, _DIRECT), [("columns", _solve, COLUMNS)]),
+        _direct("cholesky", _la.cholesky, Inputs.positive_definite),
+        _direct(
+            "cholesky.upper", partial(_la.cholesky, upper=True), Inputs.positive_definite, slow_only(_DIRECT)
+        ),
+        with_studies(
+            _any_shape(_direct("qr", _la.qr, general), _la.qr),
+            [("complete", _COMPLETE, slow_only(_NOT_TOO_LONG))],
+        ),
+        _singular("svd", _la.svd, _NOT_TOO_LONG),
+        _singular("svd.thin", partial(_la.svd, full_matrices=False), OBLONG),
+        _singular("svd.values", _la.svdvals, OBLONG),
+        with_studies(
+            _any_shape(_iterative(_LSTSQ, _least_squares, general), _least_squares),
+            [("columns", _least_squares_columns, slow_only(COLUMNS))],
+        ),
+        _spectrum("eigh", _la.eigh, Inputs.hermitian),
+        _spectrum("eigvalsh", _la.eigvalsh, Inputs.hermitian),
+        _spectrum("eigh.upper", partial(_la.eigh, UPLO="U"), Inputs.hermitian, slow_only(_ITERATIVE)),
+        _spectrum("eigvalsh.upper", partial(_la.eigvalsh, UPLO="U"), Inputs.hermitian, slow_only(_ITERATIVE)),
+        _spectrum("eig", _la.eig, general),
+        _spectrum("eigvals", _la.eigvals, general),
+    )
 ]

@@ -1,0 +1,194 @@
+"""From samples to models.
+
+A sample teaches the one part of its call that has no model yet, with what the other parts leave unexplained.
+So square matrices come before rectangular ones, and a function's values before its vector padding.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from flopcal.calibration.models.forms import parts_of
+from flopcal.calibration.models.formula import Formula
+from flopcal.calibration.models.model import COST, Model
+from flopcal.calibration.models.part import Key, Part
+from flopcal.calibration.models.search import Floats, search
+from flopcal.calibration.models.tables import Band, SizeTable, ValueTable
+from flopcal.calibration.sample import Sample
+from flopcal.kernels.kernel import STRUCTURED
+
+_COVERED = 0.95  # the share of unseen errors that a model's error covers
+_MOST_BINS = 5
+_SAMPLES_PER_BIN = 6
+_SET_ASIDE = 5  # one sample in this many tests a formula before it joins the fit
+_MANY = 40
+_FEW = 4
+_ERROR_OF_FEW = 0.25  # so few samples say nothing about other sizes
+_USUAL_STRUCTURE = (0.3, 1.2)  # where no study says better
+_STRUCTURE_MARGIN = (0.85, 1.05)  # a study tries only some structures
+
+
+class _Point(NamedTuple):
+    part: Part
+    sample: Sample
+    unexplained: float
+
+    @property
+    def cost(self) -> float:
+        return self.unexplained / self.part.times
+
+    @property
+    def whole(self) -> float:
+        """The cost of the whole call for each time that the part runs, which errors are relative to."""
+        return max(self.sample.measured, 1) / self.part.times
+
+
+def fit_models(samples: Iterable[Sample], known: Mapping[Key, Model]) -> dict[Key, Model]:
+    """The `known` models, and one for each further kind of part that the samples can teach."""
+    models = dict(known)
+    taught: dict[Key, list[_Point]] = defaultdict(list)
+    ordinary, structured = [], []
+    for sample in samples:
+        parts, study = parts_of(sample.call), sample.study
+        alone = [part for part in parts if study and part.form.taught_by == study]
+        if alone:
+            taught[alone[0].key].append(_Point(alone[0], sample, sample.measured))
+        elif study == STRUCTURED:
+            structured.append(sample)
+        else:
+            ordinary.append(sample)
+    models |= {key: _model(points) for key, points in taught.items() if key not in models}
+    ordinary = _without_noise(ordinary, models)
+    while lessons := _lessons(ordinary, models):
+        models |= {key: _model(points) for key, points in lessons.items()}
+    return models | _with_structure(structured, models)
+
+
+def _without_noise(samples: list[Sample], models: Mapping[Key, Model]) -> list[Sample]:
+    """Where values matter, a kernel's random ones would blur the padding that its studies show exactly."""
+    studied = {sample.kernel.partition("/")[0] for sample in samples if sample.study}
+
+    def is_noisy(sample: Sample) -> bool:
+        costs = (models[part.key].cost for part in parts_of(sample.call) if part.key in models)
+        return any(isinstance(cost, ValueTable) and cost.edges for cost in costs)
+
+    return [sample for sample in samples if sample.kernel not in studied or not is_noisy(sample)]
+
+
+def _lessons(samples: list[Sample], models: Mapping[Key, Model]) -> dict[Key, list[_Point]]:
+    """The samples that lack exactly one model, by that model."""
+    lessons = defaultdict(list)
+    for sample in samples:
+        parts = parts_of(sample.call)
+        unknown = [part for part in parts if part.key not in models and not part.form.taught_by]
+        if len(unknown) == 1:
+            (part,) = unknown
+            lessons[part.key].append(_point(part, sample, models))
+    return lessons
+
+
+def _point(part: Part, sample: Sample, models: Mapping[Key, Model]) -> _Point:
+    others = (other for other in parts_of(sample.call) if other is not part and other.key in models)
+    explained = sum(models[other.key].estimate(other, sample.values).cost for other in others)
+    return _Point(part, sample, sample.measured - explained)
+
+
+def _model(points: Sequence[_Point]) -> Model:
+    form = points[0].part.form
+    if form.kind == "values":
+        return Model(ValueTable.of(map(_band, points)), len(points), {})
+    cost, errors, drift = _table(points) if form.kind == "sizes" else _formula(points)
+    ranges = {name: _span(point.part.dimensions[name] for point in points) for name in form.bounded}
+    if form.kind == "formula" and form.drift:
+        ranges[COST] = _span(point.cost for point in points)
+    if len({tuple(point.part.dimensions.values()) for point in points}) < _FEW and points[0].part.dimensions:
+        drift = max(drift, _ERROR_OF_FEW)
+    binned = _binned([point.part.scale for point in points], errors)
+    structure = _USUAL_STRUCTURE if form.data_dependent else None
+    return Model(cost, len(points), ranges, binned, _rounded(max(form.drift, drift)), structure)
+
+
+def _band(point: _Point) -> Band:
+    assert point.part.argument is not None
+    arguments = point.part.argument(point.sample.values)
+    return Band(min(arguments), max(arguments), point.cost)
+
+
+def _table(points: Sequence[_Point]) -> tuple[SizeTable, list[float], float]:
+    """With the error of each sample when its size is left out, and the error of doubling the sizes."""
+    measured = ((point.part.dimensions["n"], point.cost, point.part.times) for point in points)
+    table = SizeTable.of(measured, points[0].part.form.power)
+    errors = []
+    for point in points:
+        size = point.part.dimensions["n"]
+        at = table.sizes.index(size)
+        between_neighbours = 0 < at < len(table.sizes) - 1 and table.sizes[at + 1] - table.sizes[at - 1] > 2
+        rest = table.without(slice(at, at + 1)) if between_neighbours else None
+        errors.append(((rest or table)(size) - point.cost) / point.whole)
+    lower_half = table.without(slice(sum(size <= table.sizes[-1] / 2 for size in table.sizes), None))
+    drift = abs(lower_half(table.sizes[-1]) / max(table.costs[-1], 1) - 1) if lower_half else _ERROR_OF_FEW
+    return table, errors, drift if any(table.costs) else 0.0
+
+
+def _formula(points: Sequence[_Point]) -> tuple[Formula, list[float], float]:
+    """With each sample's error. A search flatters the samples that it saw, so some are first kept from it."""
+    vocabulary = points[0].part.form.vocabulary
+    assert vocabulary is not None
+    names = points[0].part.dimensions
+    dimensions = {name: np.array([point.part.dimensions[name] for point in points], float) for name in names}
+    costs, wholes = (np.array(column) for column in zip(*((p.cost, p.whole) for p in points), strict=True))
+    if len(points) < _MANY:
+        formula, errors = search(vocabulary, dimensions, costs, wholes)
+        return formula, errors.tolist(), 0.0
+    seen = np.arange(len(points)) % _SET_ASIDE != _SET_ASIDE - 1
+    draft = search(vocabulary, {name: dimensions[name][seen] for name in names}, costs[seen], wholes[seen])
+    formula, errors = search(vocabulary, dimensions, costs, wholes, start=draft.formula.constants)
+    unseen = np.array([draft.formula(point.part.dimensions) - point.cost for point in points]) / wholes
+    return formula, (errors * _flattery(unseen[~seen], draft.errors)).tolist(), 0.0
+
+
+def _flattery(unseen: Floats, seen: Floats) -> float:
+    """How many times greater the errors are on samples that the search did not see."""
+    return max(1.0, float(np.abs(unseen).mean() / (np.abs(seen).mean() + 1e-6)))
+
+
+def _binned(scales: Sequence[float], errors: Sequence[float]) -> tuple[tuple[float, float], ...]:
+    """The error that covers nearly all samples, for each of a few ranges of scale."""
+    ordered = sorted(scales)
+    count = max(1, min(_MOST_BINS, len(ordered) // _SAMPLES_PER_BIN))
+    limits = sorted({ordered[(step + 1) * len(ordered) // count - 1] for step in range(count)})
+    bins: dict[float, list[float]] = {limit: [] for limit in limits}
+    for scale, error in zip(scales, errors, strict=True):
+        bins[next(limit for limit in limits if scale <= limit)].append(abs(error))
+    covering = [(limit, _rounded(sorted(found)[int(_COVERED * len(found))])) for limit, found in bins.items()]
+    return tuple(covering) if any(error for _, error in covering) else ()
+
+
+def _with_structure(samples: list[Sample], models: Mapping[Key, Model]) -> dict[Key, Model]:
+    ratios = defaultdict(list)
+    for sample in samples:
+        parts = parts_of(sample.call)
+        if all(part.key in models or part.form.taught_by for part in parts):
+            for part in (part for part in parts if part.form.data_dependent):
+                if usual := models[part.key].estimate(part).cost:
+                    ratios[part.key].append(_point(part, sample, models).unexplained / usual)
+    low, high = _STRUCTURE_MARGIN
+    return {
+        key: replace(
+            models[key], structure=(_rounded(low * max(min(1, *found), 0)), _rounded(high * max(1, *found)))
+        )
+        for key, found in ratios.items()
+    }
+
+
+def _span(numbers: Iterable[float]) -> tuple[float, float]:
+    listed = list(numbers)
+    return math.floor(min(listed)), math.ceil(max(listed))
+
+
+def _rounded(share: float) -> float:
+    return round(share, 4)

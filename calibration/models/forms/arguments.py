@@ -1,0 +1,42 @@
+"""The numbers that an elementwise function's cost depends on, from a sample of its inputs."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
+from typing import TypeAlias
+
+from flopcal.calibration.models.part import Values
+from flopcal.counting.opcall import OpCall
+
+Argument: TypeAlias = Callable[[Values], Sequence[float]]
+
+
+def arguments_of(op: str, call: OpCall) -> dict[str, Argument]:
+    """At most two, by name. Their costs are taken to add up."""
+    if call.dtype.startswith("complex"):
+        if not call.inputs[0].dtype.startswith("complex"):
+            return {"real part": _first, "imaginary part": lambda values: (0.0,)}
+        return {"real part": lambda values: values[0][::2], "imaginary part": lambda values: values[0][1::2]}
+    if len(call.inputs) == 1:
+        return {"x": _first}
+    if op == "arctan2":
+        return {"x / |y|": lambda values: _ratios(values[::-1])}
+    if op in ("hypot", "remainder", "fmod", "floor_divide", "divmod"):
+        return {"x / |y|": _ratios}
+    if op in ("logaddexp", "logaddexp2"):
+        return {"x - y": lambda values: [x - y for x, y in _pairs(values)]}
+    return {"x": _first, "y": lambda values: values[1] if len(values) > 1 else ()}
+
+
+def _first(values: Values) -> Sequence[float]:
+    return values[0]
+
+
+def _ratios(values: Values) -> list[float]:
+    return [x / abs(y) if y else math.copysign(math.inf, x) for x, y in _pairs(values)]
+
+
+def _pairs(values: Values) -> Iterator[tuple[float, float]]:
+    if len(values) != 2:
+        return iter(())
+    return islice(zip(cycle(values[0]), cycle(values[1])), max(map(len, values)))

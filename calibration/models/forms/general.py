@@ -1,0 +1,41 @@
+"""Forms for the remaining ops, and for any that is added without a form of its own."""
+
+from math import prod
+
+from flopcal.calibration.models.part import Form, Key, Part
+from flopcal.calibration.models.vocabulary import Vocabulary
+from flopcal.counting import convention
+from flopcal.counting.opcall import OpCall
+
+_SIZES = ("textbook", "first", "second", "results")
+_VOCABULARY = Vocabulary(dict.fromkeys(_SIZES, 1), degree=2, first=("textbook",), most_terms=5)
+GENERAL = Form("formula", _VOCABULARY, scale=("first",), bounded=("first",), drift=0.002)
+#: Without a formula, nothing says that the cost follows the sizes, or how.
+UNPRICED = Form(
+    "formula", _VOCABULARY, scale=("first",), bounded=("first", "second"), drift=0.5, data_dependent=True
+)
+BLIND = Form("formula", Vocabulary({}, first=("1",)), scale=(), bounded=(), blind=True)
+ROWS = Form("sizes", power=1, drift=0.05)
+
+
+def textbook_flops(call: OpCall) -> int | None:
+    """Always of one convention, so that a calibrated count does not depend on the user's."""
+    return convention.get("textbook", 2).price(call)
+
+
+def general(call: OpCall) -> list[Part]:
+    """A sum of the textbook count, the sizes of the first two inputs and of the results, and their products."""
+    key = Key(f"{call.op} {call.variant}".strip(), call.dtype)
+    if not call.inputs and not call.outputs:
+        return [Part(key, BLIND, {})]
+    flops = textbook_flops(call)
+    first, second, *_ = (*(operand.size for operand in call.inputs or call.outputs), 0)
+    sizes = (flops or 0, first, second, sum(operand.size for operand in call.outputs))
+    return [Part(key, UNPRICED if flops is None else GENERAL, dict(zip(_SIZES, sizes, strict=True)))]
+
+
+def by_rows(call: OpCall) -> list[Part]:
+    """Sorts and searches, which cost something where min and max count, or where a pivot is worked out."""
+    (array,) = call.inputs
+    length = prod(array.shape[axis] for axis in call.param("axis"))
+    return [Part(Key(call.op, call.dtype), ROWS, {"n": length}, array.size // length)]

@@ -1,0 +1,69 @@
+"""Dense factorisations: a table for square matrices, and formulas for what longer sides and more columns add."""
+
+from flopcal.calibration.models.part import Form, Key, Part
+from flopcal.calibration.models.vocabulary import Vocabulary, tail_cases, tails, thresholds
+from flopcal.counting.formulas.lapack import matrices, systems
+from flopcal.counting.opcall import OpCall
+
+SQUARE = Form("sizes", drift=0.005)
+ITERATIVE = Form("sizes", drift=0.03, data_dependent=True)
+
+_ORDERS = thresholds("n", (1, 2, 3, 7, 15, 25, 32, 64, 128))  # where blocking or divide and conquer may begin
+# Past some aspect, a driver first reduces to a square. LAPACK rounds the long side's limit down, so
+# `aspect` is (m + 1) / n, and the limits lie just above their fractions.
+_ASPECTS = thresholds("aspect", (1.2501, 1.5001, 1.6001, 1.8334, 1.8889, 2.0001, 3.0001))
+OBLONG = Form(
+    "formula",
+    Vocabulary(
+        {"m": 2, "n": 3},
+        (
+            *_ASPECTS,
+            *_ORDERS,
+            *tails("n", (2, 4, 8, 32)),
+            *tails("m", (4, 8, 16)),
+            *thresholds("m", (15, 31)),
+        ),
+        first=("m n n", "n n n", "m n"),
+        most_terms=20,
+    ),
+    bounded=("m", "n"),
+    drift=0.01,
+)
+COLUMNS = Form(
+    "formula",
+    Vocabulary(
+        {"r": 1, "n": 2, "m": 1},
+        (*tails("r"), *tail_cases("r"), "r%3", "r%12", *tails("n"), *_ORDERS, *thresholds("r", (3, 7, 15))),
+        first=("r n n", "n n", "r n"),
+        most_terms=20,
+    ),
+    bounded=("m", "n", "r"),
+    drift=0.005,
+)
+
+
+def direct(call: OpCall) -> list[Part]:
+    return _parts(call, SQUARE)
+
+
+def iterative(call: OpCall) -> list[Part]:
+    """Only the square part iterates, so only that depends on the data."""
+    return _parts(call, ITERATIVE)
+
+
+def _parts(call: OpCall, square: Form) -> list[Part]:
+    """n is the shorter side of the matrix, m the longer, and r the number of right-hand sides."""
+    times, rows, columns = matrices(call)
+    n, m = sorted((rows, columns))
+    sides = call.inputs[1].size // (times * rows) if call.op == "lstsq" else 1
+    if call.op == "solve":
+        times, _, sides = systems(call)
+    key = Key(call.op if call.op == "solve" else f"{call.op} {call.variant}".strip(), call.dtype)
+    # A complete Q is asked for only where it differs from the reduced one.
+    parts = [] if call.variant == "complete" else [Part(key, square, {"n": n}, times)]
+    if m > n or not parts:
+        shape = "tall" if rows >= columns else "wide"
+        parts.append(Part(key._replace(path=shape), OBLONG, {"m": m, "n": n, "aspect": (m + 1) / n}, times))
+    if sides > 1:
+        parts.append(Part(key._replace(path="columns"), COLUMNS, {"m": m, "n": n, "r": sides}, times))
+    return parts

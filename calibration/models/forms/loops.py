@@ -1,0 +1,189 @@
+"""Ufuncs, their methods and einsum: the cost of one run of an inner loop, by its length and its layout."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from flopcal.calibration.models.forms.arguments import arguments_of
+from flopcal.calibration.models.forms.iteration import Runs, Track, broadcast, runs, steps_of
+from flopcal.calibration.models.part import Form, Key, Part
+from flopcal.calibration.models.vocabulary import Vocabulary, tails, thresholds
+from flopcal.counting.formulas.elementwise import applications, ufunc_of
+from flopcal.counting.opcall import SCALAR, OpCall, Operand, Shape
+from flopcal.kernels.kernel import ITERATOR, VALUES
+
+_WIDTHS = (2, 4, 8, 16, 32)
+_SHORT = (7, 8, 3, 4, 15, 16, 31, 32, 1, 2, 63, 64)  # runs this short may skip the vector code
+LOOP = Form(
+    "formula",
+    Vocabulary({"n": 1}, (*tails("n", _WIDTHS), *thresholds("n", _SHORT), "n//128"), 1, ("n",), most_terms=6),
+)
+MANY_OPERANDS = Form(
+    "formula",
+    Vocabulary({"n": 1, "operands": 1}, first=("n operands", "n")),
+    bounded=("operands",),
+    drift=0.01,
+)
+ONCE = Form("formula", Vocabulary({}, first=("1",)), scale=(), bounded=())
+WHOLE_POWER = Form(
+    "formula",
+    Vocabulary(
+        dict.fromkeys(("bits", "ones", "inverted", "cubed"), 1), degree=1, first=("bits", "ones", "1")
+    ),
+    scale=(),
+    bounded=(),
+)
+AXES = Form("formula", Vocabulary({"n": 1}, first=("n",)), taught_by=ITERATOR)
+BY_VALUE = tuple(Form("values", scale=(), bounded=(), taught_by=study) for study in VALUES)
+
+#: Their methods have loops, or fast paths, of their own. The methods of others cost what the ufunc does.
+_FOLDED = ("add", "multiply", "maximum", "minimum", "fmax", "fmin")
+_MOST_MULTIPLIED = 100  # a complex power with a smaller whole exponent is a chain of products
+
+
+def elementwise(call: OpCall) -> list[Part]:
+    """Also `outer`, which is a broadcast."""
+    if (
+        call.is_complex
+        and isinstance(call.param("exponent"), int)
+        and 2 < abs(call.param("exponent")) < _MOST_MULTIPLIED
+    ):
+        return [_whole_power(call)]
+    routine = ufunc_of(call.op)
+    if call.variant == SCALAR:
+        return [Part(Key(_with_exponent(routine, call), call.dtype, "scalar operator"), ONCE, {})]
+    if call.variant not in ("whole", "exponent=1/3"):
+        routine = f"{routine} {call.variant}".strip()
+    shape, inputs = call.outputs[0].shape, call.inputs
+    if call.op.endswith(".outer"):
+        inputs = (_with_axes(inputs[0], len(inputs[1].shape)), inputs[1])
+    tracks = [broadcast(each, shape, cast=bool(each.shape) and each.dtype != call.dtype) for each in inputs]
+    found = runs(shape, [*tracks, broadcast(call.outputs[0], shape)])
+    key = Key(routine, call.dtype, _layout(found.steps) if shape else "scalars")
+    if call.param("selected") is None:
+        loops = [Part(key, LOOP, {"n": length}, count) for length, count in found.lengths]
+    else:
+        loops = [_masked(key, call.param("selected"), found)]
+    return [*loops, *_by_value(routine, call), *_iterator(found)]
+
+
+def method(call: OpCall) -> list[Part]:
+    """`reduce`, `accumulate`, `reduceat` and `at`."""
+    ufunc, steps = ufunc_of(call.op), applications(call)
+    if ufunc not in _FOLDED:
+        loop = Part(Key(ufunc, call.dtype, "strided"), LOOP, {"n": steps})
+        return [loop, *_by_value(ufunc, call)] if steps else []
+    if call.op.endswith(".reduce") and call.param("selected") is None:
+        return _reduce(call)
+    key = Key(call.op, call.dtype, "masked" if call.op.endswith(".reduce") else "")
+    return [Part(key, LOOP, {"n": steps})] if steps else []
+
+
+def einsum(call: OpCall) -> list[Part]:
+    given, output = call.param("subscripts").split("->")
+    terms = [*given.split(","), output]
+    operands = [*call.inputs, call.outputs[0]]
+    labels = [*output, *sorted(set(given) - {",", *output})]
+    if len(call.inputs) == 1 and len(labels) == len(output):
+        return []  # a view
+    lengths = dict.fromkeys(labels, 1)
+    for term, operand in zip(terms, operands, strict=True):
+        lengths |= {label: length for label, length in zip(term, operand.shape, strict=True) if length != 1}
+    tracks = [_labelled(each, term, labels, call.dtype) for term, each in zip(terms, operands, strict=True)]
+    found = runs(tuple(lengths.values()), tracks, reducing=len(labels) > len(output), grows=False)
+    count = len(call.inputs)
+    if count > 3:
+        key = Key("einsum", call.dtype, f"many operands, {'summed' if found.steps[-1] == 0 else 'spread'}")
+        loops = [Part(key, MANY_OPERANDS, {"n": n, "operands": count}, times) for n, times in found.lengths]
+    else:
+        key = Key("einsum", call.dtype, _einsum_loop(found.steps))
+        loops = [Part(key, LOOP, {"n": length}, times) for length, times in found.lengths]
+    return [*loops, *_iterator(found)]
+
+
+def _reduce(call: OpCall) -> list[Part]:
+    (array,), axes = call.inputs, call.param("axis")
+    # NumPy lays the result out like the input.
+    kept = sorted(
+        set(range(len(array.shape))) - set(axes), key=lambda axis: (abs(array.strides[axis]), -axis)
+    )
+    steps = {axis: prod(array.shape[inner] for inner in kept[:at]) for at, axis in enumerate(kept)}
+    result = Track(tuple(steps.get(axis, 0) for axis in range(len(array.shape))))
+    found = runs(
+        array.shape, [broadcast(array, array.shape, array.dtype != call.dtype), result], reducing=True
+    )
+    path = "along" if found.steps[-1] == 0 else "across"
+    key = Key(call.op, call.dtype, path if found.steps[0] == 1 else f"{path}, strided")
+    # With no identity to start from, the first row is copied.
+    copied = path == "across" and ufunc_of(call.op) not in ("add", "multiply") and not call.param("initial")
+    share = applications(call) / array.size if copied else 1
+    loops = [Part(key, LOOP, {"n": length}, count * share) for length, count in found.lengths if share]
+    return [*loops, *_iterator(found)]
+
+
+def _layout(steps: Sequence[float]) -> str:
+    *inputs, output = steps
+    if min(steps) < 0:
+        return "reversed"
+    if output == 1 and len(inputs) == 2 and sorted(inputs) == [0, 1]:
+        return "first scalar" if inputs[0] == 0 else "second scalar"
+    if output == 1 and inputs == [1, 0, 0]:
+        return "scalar limits"
+    return "contiguous" if set(steps) == {1} else "strided"
+
+
+def _einsum_loop(steps: Sequence[float]) -> str:
+    """The inner loop that NumPy picks, named like subscripts: `i` is contiguous, and 0 stays in place."""
+    *inputs, output = ("0" if step == 0 else "i" if step == 1 else "any" for step in steps)
+    special = "any" not in (*inputs, output) and (len(inputs) < 3 or {*inputs, output} == {"i"})
+    if not special or "i" not in inputs:
+        inputs, output = ["any"] * len(inputs), "0" if output == "0" else "any"
+    return f"{','.join(inputs)}->{output}"
+
+
+def _masked(key: Key, selected: int, found: Runs) -> Part:
+    """The loop runs over each stretch of the mask. Their length is taken to be that of a random mask's."""
+    longest = found.lengths[0][0]
+    size = sum(length * count for length, count in found.lengths)
+    usual, *extremes = (
+        Part(key, LOOP, {"n": length}, selected / length)
+        for length in (min(round(size / max(size - selected, 1)), longest), 1, longest)
+    )
+    return usual._replace(rivals=tuple(extremes))
+
+
+def _whole_power(call: OpCall) -> Part:
+    exponent = call.param("exponent")
+    counts = {
+        "bits": abs(exponent).bit_length(),
+        "ones": abs(exponent).bit_count(),
+        "inverted": int(exponent < 0),
+        "cubed": int(exponent == 3),
+    }
+    return Part(Key("power whole", call.dtype), WHOLE_POWER, counts, applications(call))
+
+
+def _with_exponent(routine: str, call: OpCall) -> str:
+    """Only complex scalars have paths for particular exponents."""
+    exponent = call.param("exponent")
+    return f"{routine} exponent={exponent}" if call.is_complex and exponent in (-2, -1, 0, 1, 2) else routine
+
+
+def _by_value(routine: str, call: OpCall) -> Iterator[Part]:
+    for form, (name, argument) in zip(BY_VALUE, arguments_of(ufunc_of(call.op), call).items(), strict=False):
+        yield Part(Key(routine, call.dtype, f"by {name}"), form, {}, applications(call), argument)
+
+
+def _iterator(found: Runs) -> list[Part]:
+    return [Part(Key("iterator", ""), AXES, {"n": found.axes_weighed})] if found.axes_weighed else []
+
+
+def _with_axes(operand: Operand, count: int) -> Operand:
+    ones: Shape = (1,) * count
+    return operand._replace(shape=operand.shape + ones, strides=operand.strides + ones)
+
+
+def _labelled(operand: Operand, term: str, labels: Sequence[str], dtype: str) -> Track:
+    steps: dict[str, float] = dict.fromkeys(labels, 0)
+    for label, length, step in zip(term, operand.shape, steps_of(operand), strict=True):
+        steps[label] += step if length > 1 else 0  # a repeated label walks the diagonal
+    return Track(tuple(steps.values()), operand.dtype != dtype)

@@ -1,0 +1,112 @@
+"""One fitted model: the cost of a kind of part, and how far it can be trusted."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, TypeAlias
+
+from flopcal.calibration.models.formula import Formula
+from flopcal.calibration.models.part import Part, Values
+from flopcal.calibration.models.tables import SizeTable, ValueTable
+
+Cost: TypeAlias = Formula | SizeTable | ValueTable
+
+COST = "cost"  # in `ranges`, beside the dimensions
+UNKNOWN_ERROR = 3.0  # where little is known: from a quarter to four times
+_DEVIATIONS = 2.5  # of the mean over sampled values
+_BAND_ERROR = 0.3  # of the deviation between elements: a band's mean stands for every value in it
+_DRIFT_BELOW = 0.5  # per halving: lower-order terms take over, and nothing is known of them
+_ORDINARY_VALUES = tuple(step / 8 + 0.03 for step in range(25))
+
+
+class Doubt(StrEnum):
+    """Why a prediction is weak, in the words of its caveat."""
+
+    UNPRICED = "no model and no formula, so left out of the calibrated count and its interval"
+    MISSING = "no model in the profile, so the textbook formula stands in"
+    DATA = "the cost depends on the data, which `flopcal calibrate --from` can measure"
+    LIKE_DATA = "the cost depends on the data, taken to be like that of the program calibrated on"
+    RANGE = "outside the fitted range of sizes"
+    LAYOUT = "this layout was not calibrated"
+    VALUES = "the cost depends on values that were not sampled"
+    MASK = "the cost depends on the pattern of a mask"
+    BLIND = "its sizes cannot be seen, so it is taken to cost what it did in the program calibrated on"
+    LOOSE = "the model fits only loosely"
+
+
+class Estimate(NamedTuple):
+    """For all the times that a part runs."""
+
+    cost: float
+    below: float = 0.0  # how much less it may be
+    above: float = 0.0
+    error: float = 0.0  # of the fit, as a share of the whole call
+    doubts: tuple[Doubt, ...] = ()
+
+
+@dataclass(frozen=True)
+class Model:
+    cost: Cost
+    samples: int
+    ranges: Mapping[str, tuple[float, float]]  # what was fitted, by dimension
+    errors: tuple[tuple[float, float], ...] = ()  # (scale, relative error up to that scale), rising
+    drift: float = 0.0  # as in Form
+    structure: tuple[float, float] | None = None  # least and most on structured data, relative to `cost`
+
+    def suits(self, part: Part) -> bool:
+        """Whether this is a model of the part's form. One from a damaged or edited profile may not be."""
+        if isinstance(self.cost, Formula):
+            return part.form.kind == "formula" and self.cost.names <= part.dimensions.keys()
+        return part.form.kind == ("sizes" if isinstance(self.cost, SizeTable) else "values")
+
+    def estimate(self, part: Part, values: Values = ()) -> Estimate:
+        if isinstance(self.cost, ValueTable):
+            return _by_value(self.cost, part, values)
+        if isinstance(self.cost, SizeTable):
+            unit = self.cost(part.dimensions["n"])
+            tabulated = self.structure is None and part.dimensions["n"] in self.cost.sizes
+        else:
+            unit, tabulated = self.cost(part.dimensions), False
+        drift = self._drift({**part.dimensions, COST: unit})
+        error = 0.0 if tabulated else self._error(part.scale) + drift
+        doubts = (Doubt.RANGE,) if drift else ()
+        cost = unit * part.times
+        if part.form.blind:
+            return Estimate(cost, error=UNKNOWN_ERROR, doubts=(Doubt.BLIND,))
+        if part.rivals:
+            costs = [cost, *(self.estimate(rival).cost for rival in part.rivals)]
+            doubts += (Doubt.MASK,) if max(costs) > min(costs) else ()
+            return Estimate(cost, cost - min(costs), max(costs) - cost, error, doubts)
+        if self.structure is None:
+            return Estimate(cost, 0.0, 0.0, error, doubts)
+        least, most = self.structure
+        return Estimate(cost, abs(cost) * (1 - least), abs(cost) * (most - 1), error, (*doubts, Doubt.DATA))
+
+    def _error(self, scale: float) -> float:
+        last = self.errors[-1][1] if self.errors else 0.0
+        return next((error for limit, error in self.errors if scale <= limit), last)
+
+    def _drift(self, dimensions: Mapping[str, float]) -> float:
+        drift = 0.0
+        for name, (least, most) in self.ranges.items():
+            value = dimensions.get(name, least)
+            if value > most:
+                doublings = math.log2(value / most if most > 0 else value + 1)
+                drift = max(drift, self.drift * (doublings / 3 if name == COST else doublings))
+            elif value < least and name != COST:
+                drift = max(drift, _DRIFT_BELOW * math.log2((least + 1) / (value + 1)))
+        return drift
+
+
+def _by_value(table: ValueTable, part: Part, values: Values) -> Estimate:
+    arguments = part.argument(values) if part.argument and any(values) else ()
+    if not arguments:
+        mean, _ = table.mean(_ORDINARY_VALUES)
+        below, above = mean - min(table.costs), max(table.costs) - mean
+        doubts = (Doubt.VALUES,) if table.edges else ()
+        return Estimate(mean * part.times, below * part.times, above * part.times, doubts=doubts)
+    mean, deviation = table.mean(arguments)
+    sampling = _DEVIATIONS if len(arguments) < part.times else _BAND_ERROR
+    margin = sampling * deviation / math.sqrt(len(arguments)) * part.times
+    return Estimate(mean * part.times, margin, margin)

@@ -1,0 +1,49 @@
+"""A call is a sum of parts, and each kind of part has a model of its own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from flopcal.calibration.models.vocabulary import Vocabulary
+
+#: Some values of each input, as in Record.
+Values: TypeAlias = tuple[tuple[float, ...], ...]
+
+
+class Key(NamedTuple):
+    """Names a model. Calls that run the same code, such as `dot` and `matmul`, share one."""
+
+    routine: str
+    dtype: str
+    path: str = ""  # which of the routine's code paths or stages: "strided", "tall", ...
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self))
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """How a kind of part is modelled. Every constant is left to the fit."""
+
+    kind: Literal["formula", "sizes", "values"]
+    vocabulary: Vocabulary | None = None  # of a formula
+    scale: tuple[str, ...] = ("n",)  # errors are kept by the least of these dimensions
+    bounded: tuple[str, ...] = ("n",)  # the dimensions whose fitted range is kept
+    drift: float = 0.0  # relative error added per doubling past the fitted sizes; 0 for a plain loop
+    power: int = 3  # a table of sizes grows as n to this
+    data_dependent: bool = False
+    blind: bool = False  # the call shows nothing of its size
+    taught_by: str = ""  # a study that measures this part alone; without it, the part is left out
+
+
+class Part(NamedTuple):
+    key: Key
+    form: Form
+    dimensions: Mapping[str, float]
+    times: float = 1
+    argument: Callable[[Values], Sequence[float]] | None = None  # what a table of values looks up
+    rivals: tuple["Part", ...] = ()  # what the part may be instead, which the interval must cover
+
+    @property
+    def scale(self) -> float:
+        return min((self.dimensions[name] for name in self.form.scale), default=1)

@@ -1,0 +1,216 @@
+"""Finds a short formula for measurements: least squares on relative error, a term at a time.
+
+Each new term is a factor times a term already chosen, or times one with a factor left out. That reaches
+terms such as `m k -n%8 [k<=15] [m*k*n<=1000000]` without listing the millions of their kind.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flopcal.calibration.models.formula import CONSTANT, Formula, factor
+from flopcal.calibration.models.vocabulary import Vocabulary
+
+Floats: TypeAlias = NDArray[np.float64]
+_Term: TypeAlias = tuple[int, ...]  # sorted indices of factors
+
+EXACT = 3e-4  # a root-mean-square relative error not worth another term
+_ROUNDS = 6
+_MOST_FACTORS = 6
+_SAMPLES_PER_TERM = 3
+_LEAST_SUPPORT = 3
+_DIGITS = 7
+
+
+class Found(NamedTuple):
+    formula: Formula
+    errors: Floats  # for each sample, its relative error had it been left out of the constants' fit
+
+
+def search(
+    vocabulary: Vocabulary,
+    dimensions: Mapping[str, Floats],
+    targets: Floats,
+    scales: Floats,
+    start: Iterable[str] = (),
+) -> Found:
+    """Fit `targets`, with errors taken relative to `scales`, starting from the terms `start`."""
+    if not targets.any():
+        return Found(Formula({}), np.zeros(len(targets)))
+    problem = _Problem(vocabulary, dimensions, targets / scales, 1 / scales)
+    terms = problem.pruned(problem.independent([*vocabulary.first, *start]))
+    score = problem.score(terms)
+    for _ in range(_ROUNDS):
+        if problem.is_exact(terms) or not problem.texts:
+            break
+        rival = problem.pruned(_Growth(problem, terms).run())
+        if (rival_score := problem.score(rival)) >= score - 1e-6:
+            break
+        terms, score = rival, rival_score
+    return problem.found(terms)
+
+
+class _Problem:
+    def __init__(
+        self, vocabulary: Vocabulary, dimensions: Mapping[str, Floats], goal: Floats, weights: Floats
+    ) -> None:
+        self.vocabulary, self.goal, self.weights = vocabulary, goal, weights
+        self.texts = list(vocabulary.grows_with)
+        self.factors = np.array([factor(text)(dimensions) for text in self.texts], float).reshape(
+            -1, len(goal)
+        )
+        self.squares = self.factors**2
+        self.fourth_powers = self.squares**2
+        # A term that rests on one or two of many samples fits them, and is wild everywhere else.
+        self.least_support = min(_LEAST_SUPPORT, len(goal) / 40)
+        self.grows_with = list(vocabulary.grows_with.values())
+        self.floor = len(goal) * EXACT**2
+        self.most_terms = max(1, min(vocabulary.most_terms, len(goal) // _SAMPLES_PER_TERM))
+        # The best of many useless terms still explains a little, so a term must explain more than that.
+        self.price = 2 * math.log(len(self.texts) + 2) + math.log(len(goal))
+
+    def column(self, term: _Term) -> Floats:
+        return np.asarray(self.factors[list(term)].prod(axis=0) * self.weights)
+
+    def columns(self, terms: list[_Term]) -> Floats:
+        return np.array([self.column(term) for term in terms]).reshape(len(terms), len(self.goal)).T
+
+    def independent(self, texts: Iterable[str]) -> list[_Term]:
+        """The terms that the samples can tell from those before them."""
+        growth = _Growth(self, [])
+        for text in texts:
+            names = [] if text == CONSTANT else text.split(" ")
+            if len(growth.terms) < self.most_terms:
+                growth.add(tuple(sorted(map(self.texts.index, names))))
+        return growth.terms
+
+    def allowed_after(self, term: _Term) -> NDArray[np.bool_]:
+        """Which factors may multiply this term."""
+        used = [self.grows_with[index] for index in term if self.grows_with[index]]
+        spare = len(used) < self.vocabulary.degree
+        room = {name: spare and used.count(name) < most for name, most in self.vocabulary.degrees.items()}
+        return np.array([room[name] if name else len(term) < _MOST_FACTORS for name in self.grows_with])
+
+    def squared_error(self, terms: list[_Term]) -> float:
+        basis = np.linalg.qr(self.columns(terms))[0]
+        rest = self.goal - basis @ (basis.T @ self.goal)
+        return float(rest @ rest)
+
+    def is_exact(self, terms: list[_Term]) -> bool:
+        return self.squared_error(terms) <= self.floor
+
+    def score(self, terms: list[_Term]) -> float:
+        return len(self.goal) * math.log(self.squared_error(terms) + self.floor) + self.price * len(terms)
+
+    def pruned(self, terms: list[_Term]) -> list[_Term]:
+        """Drop the least useful term while there are too many, or it does not earn its price."""
+        terms = list(terms)
+        while terms:
+            constants, inverse, rest, _ = self._solve(terms)
+            losses = constants**2 / (inverse**2).sum(axis=1)
+            weakest = int(losses.argmin())
+            gain = len(self.goal) * math.log1p(losses[weakest] / (rest @ rest + self.floor))
+            if len(terms) <= self.most_terms and (gain > self.price or self._is_last(terms)):
+                break
+            del terms[weakest]
+        return terms
+
+    def found(self, terms: list[_Term]) -> Found:
+        if not terms:
+            return Found(Formula({}), self.goal)
+        constants, _, rest, leverage = self._solve(terms)
+        order = np.argsort(-np.abs(self.columns(terms) * constants).sum(axis=0), kind="stable")
+        named = {
+            " ".join(self.texts[index] for index in terms[at]) or CONSTANT: float(
+                f"{constants[at]:.{_DIGITS}g}"
+            )
+            for at in order
+        }
+        return Found(Formula(named), rest / np.maximum(1 - leverage, 0.05))
+
+    def _is_last(self, terms: list[_Term]) -> bool:
+        """A handful of samples cannot justify any term, yet one that explains most of them beats none."""
+        return len(terms) == 1 and self.squared_error(terms) < 0.5 * float(self.goal @ self.goal)
+
+    def _solve(self, terms: list[_Term]) -> tuple[Floats, Floats, Floats, Floats]:
+        basis, triangle = np.linalg.qr(self.columns(terms))
+        inverse, along = np.linalg.inv(triangle), basis.T @ self.goal
+        return inverse @ along, inverse, self.goal - basis @ along, (basis**2).sum(axis=1)
+
+
+class _Growth:
+    """Forward selection. For each candidate it keeps the part of its length that the chosen terms lack."""
+
+    def __init__(self, problem: _Problem, terms: list[_Term]) -> None:
+        self.problem = problem
+        self.terms: list[_Term] = []
+        self.rest = problem.goal.copy()
+        self.basis = np.empty((0, len(self.rest)))
+        self.parents: list[_Term] = []
+        self.columns = np.empty((0, len(self.rest)))
+        self.lengths = np.empty((0, len(problem.texts)))  # squared, by parent and factor
+        self.unexplained = self.lengths.copy()
+        self.handicaps = self.lengths.copy()
+        for term in terms:
+            self.add(term)
+
+    def run(self) -> list[_Term]:
+        problem = self.problem
+        self.add(())
+        self._adopt([(), *((index,) for index in range(len(problem.vocabulary.degrees)))])
+        self._adopt(parent for term in self.terms for parent in _parents(term))
+        # Overshoot, since a pair of terms may explain what neither does alone; pruning follows.
+        limit = min(len(self.terms) + problem.most_terms // 2 + 4, len(self.rest) * 2 // 3)
+        while len(self.terms) < limit and self.rest @ self.rest > problem.floor:
+            term = self._best()
+            if term is None or not self.add(term):
+                break
+            self._adopt(_parents(term))
+        return self.terms
+
+    def add(self, term: _Term) -> bool:
+        column = self.problem.column(term)
+        new = column - (self.basis @ column) @ self.basis
+        new -= (self.basis @ new) @ self.basis
+        if new @ new <= 1e-12 * (column @ column):
+            return False
+        new /= math.sqrt(new @ new)
+        self.terms.append(term)
+        self.basis = np.vstack([self.basis, new])
+        self.rest -= (new @ self.rest) * new
+        self.unexplained -= ((self.columns * new) @ self.problem.factors.T) ** 2
+        return True
+
+    def _best(self) -> _Term | None:
+        usable = self.unexplained > 1e-9 * self.lengths
+        along = (self.columns * self.rest) @ self.problem.factors.T
+        gains = np.where(usable, self.handicaps * along**2 / np.where(usable, self.unexplained, 1), 0)
+        parent, index = np.unravel_index(gains.argmax(), gains.shape)
+        return tuple(sorted((*self.parents[parent], int(index)))) if gains[parent, index] > 0 else None
+
+    def _adopt(self, parents: Iterable[_Term]) -> None:
+        problem = self.problem
+        known = set(self.parents)
+        fresh = [parent for parent in dict.fromkeys(parents) if parent not in known]
+        if not fresh:
+            return
+        columns = problem.columns(fresh).T
+        lengths = columns**2 @ problem.squares.T
+        along = (columns[:, None, :] * self.basis).reshape(-1, len(self.rest)) @ problem.factors.T
+        explained = (along**2).reshape(len(fresh), -1, len(problem.texts)).sum(axis=1)
+        # Among terms that fit alike, the shorter and then the earlier wins, whatever the rounding.
+        preference = 1 - 1e-6 * np.arange(len(problem.texts))
+        handicaps = [problem.allowed_after(parent) * preference * 0.99 ** len(parent) for parent in fresh]
+        support = lengths**2 / ((columns**2) ** 2 @ problem.fourth_powers.T + 1e-300)
+        self.parents += fresh
+        self.columns = np.vstack([self.columns, columns])
+        self.lengths = np.vstack([self.lengths, lengths])
+        self.unexplained = np.vstack([self.unexplained, lengths - explained])
+        self.handicaps = np.vstack([self.handicaps, handicaps * (support >= problem.least_support)])
+
+
+def _parents(term: _Term) -> list[_Term]:
+    return [term, *(term[:at] + term[at + 1 :] for at in range(len(term)))]

@@ -1,0 +1,90 @@
+"""The calibrated count of a program: its calls' predictions added up, with what makes the sum weak."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from flopcal.calibration.models.model import Doubt
+from flopcal.counting.opcall import OpCall
+from flopcal.counting.record import Record
+
+_LEAST_ERROR = 0.001  # formulas stop growing once they are about this good
+_PYTHON_FLOPS_PER_CALL = 1  # arithmetic on Python's own floats lies between the calls, and is never seen
+_WORTH_A_CAVEAT = 0.005  # of the total
+_MOST_NAMED = 8
+
+
+class Prediction(NamedTuple):
+    """The FLOPs that a measurement would give, and an interval that should hold them."""
+
+    flops: float
+    low: float
+    high: float
+    doubts: tuple[Doubt, ...] = ()
+
+    def repeated(self, times: int) -> "Prediction":
+        return Prediction(self.flops * times, self.low * times, self.high * times, self.doubts)
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """A prediction of the measured count."""
+
+    flops: int
+    low: int
+    high: int
+    caveats: tuple[str, ...] = ()  # a sentence for each weakness that matters to the total
+    missing: Mapping[str, int] = field(default_factory=dict)  # calls of each op that the profile lacks
+    uncertain: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # every weak op, with the reasons
+    per_record: tuple[Prediction | None, ...] = field(default=(), repr=False)  # None: no model and no formula
+
+
+def add_up(records: Sequence[Record], predictions: Sequence[Prediction | None]) -> Calibrated:
+    """Intervals add in full: the calls of one program share their shapes and data, and so their errors."""
+    known = [prediction for prediction in predictions if prediction is not None]
+    flops, low, high = (sum(prediction[end] for prediction in known) for end in range(3))
+    missing: Counter[str] = Counter()
+    weak: dict[Doubt, Counter[str]] = defaultdict(Counter)
+    reasons: dict[str, dict[str, None]] = defaultdict(dict)
+    for record, prediction in zip(records, predictions, strict=True):
+        for doubt in (Doubt.UNPRICED,) if prediction is None else prediction.doubts:
+            weak[doubt][_name(record.call, doubt)] += 0 if prediction is None else round(prediction.high)
+            if doubt in (Doubt.MISSING, Doubt.UNPRICED):
+                missing[record.call.op] += record.times
+            else:
+                reasons[record.call.op][doubt.value] = None
+    caveats = tuple(
+        _sentence(doubt, weak[doubt], high)
+        for doubt in Doubt
+        if doubt in weak
+        and (doubt in (Doubt.MISSING, Doubt.UNPRICED) or weak[doubt].total() > _WORTH_A_CAVEAT * high)
+    )
+    between_calls = _PYTHON_FLOPS_PER_CALL * sum(record.times for record in records)
+    return Calibrated(
+        round(flops),
+        round(low * (1 - _LEAST_ERROR)),
+        round(high * (1 + _LEAST_ERROR) + between_calls),
+        caveats,
+        dict(missing),
+        {op: tuple(found) for op, found in reasons.items()},
+        tuple(predictions),
+    )
+
+
+def _name(call: OpCall, doubt: Doubt) -> str:
+    if doubt is Doubt.RANGE and call.inputs:
+        return f"{call.op} of {'×'.join(map(str, max(call.inputs, key=lambda operand: operand.size).shape))}"
+    return f"{call.op} in {call.dtype}" if doubt is Doubt.MISSING else call.op
+
+
+def _sentence(doubt: Doubt, ops: Counter[str], high: float) -> str:
+    names = [name for name, _ in ops.most_common(_MOST_NAMED)]
+    if len(ops) > _MOST_NAMED:
+        names.append(f"{len(ops) - _MOST_NAMED} more")
+    share = (
+        f" (up to {min(ops.total() / high, 1):.0%} of the calibrated count)"
+        if ops.total() > high / 100
+        else ""
+    )
+    return f"{doubt.value}: {', '.join(names)}{share}"

@@ -1,0 +1,97 @@
+"""Measures one kernel at one size. The samples are of the calls that the tap really emitted."""
+
+from collections.abc import Sequence
+
+from flopcal.calibration.comparison import compare
+from flopcal.calibration.models.forms import parts_of
+from flopcal.calibration.models.part import Values
+from flopcal.calibration.sample import Role, Sample
+from flopcal.counting.convention import Convention
+from flopcal.counting.opcall import is_floating
+from flopcal.counting.record import Record
+from flopcal.errors import MeasurementError
+from flopcal.harness.rule import Rule
+from flopcal.kernels.kernel import VALUES, Kernel, Size, study_of
+
+_DIGITS = 5  # of a stored value; far finer than the bands that it is looked up in
+
+
+def measure_point(
+    kernel: Kernel,
+    dtype: str,
+    size: Size,
+    seed: int,
+    role: Role,
+    *,
+    backend: str = "auto",
+    rule: Rule | None = None,
+    convention: str | Convention = "textbook",
+    fma: int | None = None,
+) -> list[Sample]:
+    """Run the kernel in this process, and give a sample for each priced floating-point call that it makes."""
+    result = compare(
+        kernel.prepare(dtype, size, seed),
+        convention=convention,
+        fma=fma,
+        calls=True,
+        backend=backend,
+        repeatable=True,
+        rule=rule,
+        sample_values=True,
+    )
+    if result.measurement.caveats:
+        raise MeasurementError(f"kernel {kernel.name} at size {size}: {result.measurement.caveats[0]}")
+    records = _own(result.records)
+    if study_of(kernel.name) in VALUES:
+        records = _ends_of_runs(records)
+    by_class = (
+        result.measurement.by_class if len(records) == 1 and records[0].measured == result.measured else None
+    )
+    return [
+        Sample(
+            kernel.name,
+            size,
+            seed,
+            role,
+            each.call,
+            _kept(kernel, each),
+            each.flops or 0,
+            each.measured or 0,
+            by_class,
+        )
+        for each in records
+    ]
+
+
+def _own(records: Sequence[Record]) -> list[Record]:
+    """Without the free calls, such as checks and casts, with which NumPy surrounds a costly one."""
+    priced = [record for record in records if record.flops is not None and is_floating(record.call.dtype)]
+    costly = {record.call.op for record in priced if record.flops}
+    return [record for record in priced if record.call.op in costly or not costly]
+
+
+def _ends_of_runs(bands: list[Record]) -> list[Record]:
+    """A band that costs what both its neighbours do adds nothing to a table."""
+    costs = [None, *(band.measured for band in bands), None]
+    return [band for at, band in enumerate(bands) if not costs[at] == costs[at + 1] == costs[at + 2]]
+
+
+def _kept(kernel: Kernel, record: Record) -> Values:
+    """As few of the values as a fit needs: they would otherwise be most of a result's size."""
+    known_not_to_matter = kernel.studies and not any(
+        study_of(study.name) in VALUES for study in kernel.studies
+    )
+    if known_not_to_matter or not any(part.argument for part in parts_of(record.call)):
+        return ()
+    if study_of(kernel.name):  # its arrays hold one value, or rise through one band
+        width = 2 if record.call.is_complex else 1
+        ends = ((values[:width], values[-width:]) for values in record.values)
+        return tuple(_finite(first if first == last else first + last) for first, last in ends)
+    return tuple(
+        tuple(float(f"{value:.{_DIGITS}g}") for value in _finite(values)) for values in record.values
+    )
+
+
+def _finite(values: tuple[float, ...]) -> tuple[float, ...]:
+    """JSON has no infinity. One lies beyond every band, and so does what stands for it here."""
+    return tuple(max(-1e308, min(1e308, value)) for value in values)

@@ -1,0 +1,35 @@
+"""Narrow bands of values that together cover every float, for functions whose cost depends on the argument."""
+
+from functools import cache
+
+import numpy as np
+
+from flopcal.kernels.kernel import Array
+
+_PER_BAND = 64  # whole vectors on any CPU, so that no padding is measured
+
+
+@cache
+def bands(per_octave: int, dtype: str) -> Array:
+    """A row for each band, rising. They are narrowest where most arguments lie, and close in on ±1."""
+    largest = np.finfo(dtype).maxexp - 2
+    exponents = np.concatenate(
+        [
+            [-largest, -100, -60, -54, -40],
+            np.arange(-32, -12, 16 / per_octave),
+            np.arange(-12, -4, 8 / per_octave),
+            np.arange(-4, 4, 1 / per_octave),
+            np.arange(4, 12, 4 / per_octave),
+            np.arange(12, 32, 32 / per_octave),
+            [32, 60, largest],
+        ]
+    )
+    gaps = 2.0 ** -np.arange(5, 21, max(32 // per_octave, 1))
+    edges = np.unique([*2.0**exponents, *(1 - gaps), *(1 + gaps)])
+    # Steps that grow a little, so that none is a period of the function.
+    shares = ((np.arange(_PER_BAND) + 0.5) / _PER_BAND) ** 1.01
+    positive = (edges[:-1, None] * (edges[1:] / edges[:-1])[:, None] ** shares).astype(dtype)
+    positive[positive == 1] = np.nextafter(positive.dtype.type(1), 2)
+    exact = np.repeat([[1.0], [np.inf]], _PER_BAND, axis=1)
+    rows = np.concatenate([positive, exact, -positive, -exact, np.zeros((1, _PER_BAND))]).astype(dtype)
+    return np.asarray(rows[np.argsort(rows[:, _PER_BAND // 2])])
