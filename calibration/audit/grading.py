@@ -70,7 +70,8 @@ def audit(
     measured = run_each([partial(_measure, work, probe.backend, probe.rule) for work in works], Limits())
     said = run_each([partial(_ask, adapter.count, work) for work in works], Limits())
     grades = [
-        _grade(*case, *answers, tolerance) for case, *answers in zip(cases, measured, said, strict=True)
+        _grade(kernel, dtype, ours, theirs, tolerance)
+        for (kernel, dtype), ours, theirs in zip(cases, measured, said, strict=True)
     ]
     grades.sort(key=lambda grade: (VERDICTS.index(grade.verdict), -abs(math.log(grade.constant or 1))))
     return Audit(adapter.library, probe.backend, probe.rule, tolerance, grades)
@@ -108,7 +109,7 @@ def _ask(count: Callable[..., Any], prepare: Callable[[], Work]) -> tuple[int, s
             raise FlopcalError(describe(error)) from error
     if isinstance(says, bool) or not isinstance(says, numbers.Real) or not 0 <= float(says) < 2**63:
         raise FlopcalError(f"count returned {says!r}, which is no number of FLOPs")
-    return round(says), " ".join(complaints[0].split())[:200] if complaints else ""
+    return int(round(says)), " ".join(complaints[0].split())[:200] if complaints else ""
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Figures with a row for each op: constants, instruction mix, and hardware counters against trace."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -96,7 +97,13 @@ def instruction_mix(corrections: pd.DataFrame, selection: Selection, page: Page)
         start = pd.Series(0.0, rows.index)
         for name, _, fill, hatch in _MIX:
             if (drawn := (rows[name] > 0).to_numpy()).any():
-                look = {"color": fill, "hatch": hatch, "edgecolor": INK, "linewidth": 0.5, "label": name}
+                look: dict[str, Any] = {
+                    "color": fill,
+                    "hatch": hatch,
+                    "edgecolor": INK,
+                    "linewidth": 0.5,
+                    "label": name,
+                }
                 axes.barh(drawn.nonzero()[0], rows[name][drawn], 0.72, start[drawn], clip_on=False, **look)
             start += rows[name]
         axes.grid(visible=False)

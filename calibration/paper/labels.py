@@ -28,11 +28,11 @@ def name_points(axes: Axes, points: Iterable[tuple[str, float, float]]) -> list[
     for name, x, y in points:
         text = axes.annotate(name, (x, y), (0, 0), textcoords="offset points", ha="center", va="center")
         origin = axes.transData.transform((x, y))
-        for distance, box, tip in _places(origin, text.get_window_extent().size, scale):
+        for distance, box, tip in _places(origin, np.array(text.get_window_extent().size), scale):
             leader = np.linspace(origin, tip, 16)
             if not _is_free(box, leader, axes.bbox, ink, taken, scale):
                 continue
-            text.set_position(tuple((box.p0 + box.size / 2 - origin) / scale))
+            text.set_position(tuple((box.get_points().mean(axis=0) - origin) / scale))
             if distance > _NEAR:
                 ends = axes.transData.inverted().transform(leader[[0, -1]])
                 axes.plot(*ends.T, color=GREY, linewidth=0.5, zorder=1, scalex=False, scaley=False)

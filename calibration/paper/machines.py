@@ -23,7 +23,7 @@ def write_machines(
 ) -> list[Path]:
     """Write figures/machines.* and tables/machines.tex into `out`, and return the files."""
     wanted = checked_formats(formats)
-    files = {}
+    files: dict[str, bytes] = {}
     with page.context():
         for drawing, sheet in machines(difference, selection, page):
             files |= {f"figures/{name}": content for name, content in drawing.files(wanted).items()}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,11 +10,14 @@ from matplotlib.axes import Axes
 from flopcal.calibration.paper.drawing import Drawing, sentences, settle, shortened
 from flopcal.calibration.paper.labels import name_points
 from flopcal.calibration.paper.selection import Selection, by_precision, precision_of
-from flopcal.calibration.paper.style import GREY, INK, Page, legend_above, log_axis, mark
+from flopcal.calibration.paper.style import GREY, INK, OKABE_ITO, Page, legend_above, log_axis
 from flopcal.calibration.timing import DOUBTFUL_SPREAD, REPRESENTATIVE
 
 _MOST_NAMES = 16
-_LOOKS = {"memory": {"color": INK}, "cache": {"color": GREY, "dashes": (4, 2)}}
+_LOOKS: dict[str, dict[str, Any]] = {
+    "memory": {"color": INK},
+    "cache": {"color": GREY, "dashes": (4, 2), "zorder": 1},
+}
 
 
 def timed_kernels(timing: pd.DataFrame, corrections: pd.DataFrame, selection: Selection) -> pd.DataFrame:
@@ -56,8 +60,8 @@ def roofline(timing: pd.DataFrame, kernels: pd.DataFrame, page: Page) -> Iterato
     log_axis(axes.yaxis, [*points["gflop_per_s"], floor, peak], 0.65 * figure.get_figheight(), margin=0.09)
     _draw_roofs(axes, peak, bandwidths)
     noisy = points["spread"] > DOUBTFUL_SPREAD
-    for rows, fill in ((points[~noisy], {}), (points[noisy], {"markerfacecolor": "none"})):
-        axes.plot(rows["intensity"], rows["gflop_per_s"], **mark(0) | fill)
+    for rows, fill in ((points[~noisy], OKABE_ITO[0]), (points[noisy], "none")):
+        axes.plot(rows["intensity"], rows["gflop_per_s"], "o", color=OKABE_ITO[0], markerfacecolor=fill)
     axes.set(xlabel="arithmetic intensity (measured FLOPs per byte)", ylabel="measured GFLOP/s")
     legend_above(figure, axes)
     settle(figure)
@@ -85,7 +89,6 @@ def _draw_roofs(axes: Axes, peak: float, bandwidths: pd.DataFrame) -> None:
             [left * rate, peak, peak],
             label=label,
             **_LOOKS[name],
-            zorder=2 - (name == "cache"),
         )
     text = f"peak, {_rounded(peak)} GFLOP/s"
     axes.annotate(text, (right, peak), (-1, 2), textcoords="offset points", ha="right", va="bottom")

@@ -145,7 +145,7 @@ def log_axis(axis: Axis, values: Iterable[float], inches: float, margin: float =
     low, high = min(shown) / room, max(shown) * room
     name = "x" if axis is axis.axes.xaxis else "y"
     axis.axes.set(**{f"{name}scale": "log", f"{name}lim": (low, high)})
-    em = math.log(high / low) * matplotlib.rcParams["font.size"] / (inches * POINTS_PER_INCH)
+    em: float = math.log(high / low) * matplotlib.rcParams["font.size"] / (inches * POINTS_PER_INCH)
 
     def apart(tick: float, following: float) -> bool:
         ems = 1.4 if name == "y" else 1 + len(with_prefix(tick) + with_prefix(following)) / 4
@@ -185,12 +185,9 @@ def percent_axis(axes: Axes, values: Iterable[float], label: str) -> None:
 
 def legend_above(figure: Figure, *plots: Axes, marker_scale: float = 1, grow: bool = False) -> None:
     """A legend over the plots, in as many columns as fit. With `grow`, the figure makes room for it."""
-    entries = {
-        str(artist.get_label()): artist
-        for axes in plots
-        for artist in (*axes.lines, *axes.containers)
-        if not str(artist.get_label()).startswith(("_child", "_nolegend"))
-    }
+    artists: list[Any] = [artist for axes in plots for artist in (*axes.lines, *axes.containers)]
+    named = {artist.get_label(): artist for artist in artists}
+    entries = {name: artist for name, artist in named.items() if not name.startswith(("_child", "_nolegend"))}
     for rows in range(1, len(entries) + 1):
         columns = math.ceil(len(entries) / rows)
         legend = figure.legend(

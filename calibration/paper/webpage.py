@@ -9,7 +9,7 @@ import pandas as pd
 
 from flopcal.calibration.paper.selection import furthest_first, labelled
 from flopcal.calibration.paper.steps import step_errors
-from flopcal.calibration.paper.tables import Sheet, constants_sheet, digits, number, steps_sheet, timing_sheet
+from flopcal.calibration.paper.tables import Sheet, constants_sheet, digits, steps_sheet, timing_sheet
 from flopcal.calibration.result import Result
 from flopcal.calibration.timing import DOUBTFUL_SPREAD
 
@@ -151,14 +151,11 @@ def _leaders(
 
 def _not_measured(result: Result, timing: pd.DataFrame) -> Iterator[str]:
     kernels, steps = (table[table["status"] != "done"] for table in (result.kernels, result.steps))
+    untimed = timing[timing["reason"] != ""]
     gaps = [
-        *(f"{row.kernel} in {row.dtype} {row.status}: {row.reason}" for row in kernels.itertuples()),
-        *(f"Program {row.step} {row.status}: {row.reason}" for row in steps.itertuples()),
-        *(
-            f"{row.name} in {row.dtype} was not timed: {row.reason}"
-            for row in timing.itertuples()
-            if row.reason
-        ),
+        *map("{kernel} in {dtype} {status}: {reason}".format_map, kernels.to_dict("records")),
+        *map("Program {step} {status}: {reason}".format_map, steps.to_dict("records")),
+        *map("{name} in {dtype} was not timed: {reason}".format_map, untimed.to_dict("records")),
     ]
     if gaps:
         yield "<h3>Not measured</h3>"
@@ -177,10 +174,12 @@ def _programs(steps: pd.DataFrame) -> Iterator[str]:
     yield "<h3>Whole programs</h3>"
     yield _paragraph(
         f"Errors are against the measured count. The calibrated interval, from low to high, holds that count "
-        f"for {number(held.sum())} of {len(errors)}.{missed}"
+        f"for {held.sum()} of {len(errors)}.{missed}"
     )
     yield _table(steps_sheet(steps))
-    if caveats := [f"{row.label}: {row.caveats}" for row in errors.itertuples() if row.caveats]:
+    if caveats := [
+        f"{row['label']}: {row['caveats']}" for row in errors.to_dict("records") if row["caveats"]
+    ]:
         yield f"<details><summary>Caveats of the programs marked *</summary>{_list(caveats)}</details>"
 
 
