@@ -104,7 +104,7 @@ def _model(points: Sequence[_Point]) -> Model:
     cost, errors, drift = _table(points) if form.kind == "sizes" else _formula(points)
     ranges = {name: _span(point.part.dimensions[name] for point in points) for name in form.bounded}
     if form.kind == "formula" and form.drift:
-        ranges[COST] = _span(point.cost for point in points)
+        ranges[COST] = _span(abs(point.cost) for point in points)
     if len({tuple(point.part.dimensions.values()) for point in points}) < _FEW and points[0].part.dimensions:
         drift = max(drift, _ERROR_OF_FEW)
     binned = _binned([point.part.scale for point in points], errors)
@@ -120,7 +120,7 @@ def _band(point: _Point) -> Band:
 
 def _table(points: Sequence[_Point]) -> tuple[SizeTable, list[float], float]:
     """With the error of each sample when its size is left out, and the error of doubling the sizes."""
-    measured = ((point.part.dimensions["n"], point.cost, point.part.times) for point in points)
+    measured = ((point.part.dimensions["n"], max(point.cost, 0), point.part.times) for point in points)
     table = SizeTable.of(measured, points[0].part.form.power)
     errors = []
     for point in points:
