@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import product
 from numbers import Integral
 
-from flopcal.counting.formulas import arrays, elementwise, floppy, fourier, lapack
+from flopcal.counting.formulas import arrays, elementwise, floppy, fourier, lapack, spatial
 from flopcal.counting.formulas.elementwise import Weight
 from flopcal.counting.formulas.work import Formula, Work
 from flopcal.counting.opcall import CUSTOM, FOREIGN, OPAQUE, RAISED, OpCall, Operand, is_floating
@@ -42,7 +42,9 @@ class Convention:
 
     def price_function(self, call: OpCall) -> int | None:
         """The FLOPs of a public function as a whole, or None if it costs what its primitives do."""
-        return self._flops(self.functions[call.op](call)) if call.op in self.functions else None
+        if call.op not in self.functions or call.is_complex or call.variant == OPAQUE:
+            return None
+        return self._flops(self.functions[call.op](call))
 
     def extend(self, name: str, ops: Mapping[str, int | Formula], fma: int | None = None) -> "Convention":
         """A convention of your own, with other prices for some ops.
@@ -105,9 +107,13 @@ class Convention:
 
 
 _TEXTBOOK = Convention(
-    "textbook", 2, elementwise.WEIGHTS, arrays.FORMULAS | lapack.FORMULAS | fourier.FORMULAS, {}
+    "textbook",
+    2,
+    elementwise.WEIGHTS,
+    arrays.FORMULAS | lapack.FORMULAS | fourier.FORMULAS | spatial.FORMULAS,
+    {},
 )
-_FLOPPY = Convention("floppy", 2, floppy.WEIGHTS, {**_TEXTBOOK.formulas, **floppy.FORMULAS}, {})
+_FLOPPY = Convention("floppy", 2, floppy.WEIGHTS, {**_TEXTBOOK.formulas, **floppy.FORMULAS}, floppy.FUNCTIONS)
 _BUILT_IN = {convention.name: convention for convention in (_TEXTBOOK, _FLOPPY)}
 NAMES = tuple(_BUILT_IN)
 
@@ -136,8 +142,8 @@ def as_count(value: object, what: str) -> int:
 
 
 def _reference_calls(ops: list[str]) -> Iterator[OpCall]:
-    variants = ("", "syrk", "values", "reduced", "full", "factor", "complete")
-    params = (("axis", 1), ("n", 24), ("subscripts", "ij,jk->ik"), ("k", 3), ("metric", "euclidean"))
+    variants = ("", "euclidean", "syrk", "values", "reduced", "full", "factor", "complete")
+    params = (("axis", 1), ("n", 24), ("subscripts", "ij,jk->ik"), ("k", 3))
     for op, dtype, variant in product(ops, ("float64", "complex128"), variants):
         matrix = Operand(dtype, (24, 24), (0, 0))
         yield OpCall(op, variant, dtype, (matrix, matrix), (matrix,), params)

@@ -1,17 +1,15 @@
 """The counter: the analytic FLOPs of whatever runs while it is open."""
 
-import json
 import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 from flopcal.counting import convention as conventions
-from flopcal.counting import meters, report
-from flopcal.counting.convention import Convention, as_count
-from flopcal.counting.opcall import CUSTOM, OpCall
+from flopcal.counting import custom, meters, report
+from flopcal.counting.convention import Convention
 from flopcal.counting.paths import PathFilter, Paths
 from flopcal.counting.record import Record, unmodelled_calls, unmodelled_caveats
 from flopcal.counting.tally import Tally
-from flopcal.counting.tap import _tap, activation
+from flopcal.counting.tap import _tap, activation, children, discovery
 from flopcal.counting.wrapping import Function, wrap
 from flopcal.errors import IncompleteWarning, InputError
 
@@ -43,6 +41,8 @@ class Counter:
         self._each_call = calls
         self._meter = meter
         self._depth = 0
+        self._has_opened = False
+        self._worker_times: dict[int, int] = {}
         self._warned: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -78,7 +78,8 @@ class Counter:
     @property
     def unmodelled(self) -> dict[str, int]:
         """The calls that were seen to do floating-point work and have no formula, by name."""
-        return unmodelled_calls(self.records())
+        with meters.paused():
+            return unmodelled_calls(self._tally.unpriced())
 
     @property
     def blind_spots(self) -> tuple[str, ...]:
@@ -102,14 +103,17 @@ class Counter:
         with meters.paused():
             return self._tally.records(metered=self._meter is not None)
 
+    def drain(self) -> list[Record]:
+        """Records of the calls since the last drain. The counter's own totals keep them."""
+        with meters.paused():
+            return self._tally.drain(metered=self._meter is not None)
+
     def add(self, flops: int, name: str = "manual", *, bytes_read: int = 0, bytes_written: int = 0) -> None:
         """Add work by hand, at the caller's line and scope. Every counter that is open gets it too."""
         with meters.paused():
             if not isinstance(name, str) or not name:
                 raise InputError(f"work that is added needs a name, not {name!r}")
-            text = json.dumps(OpCall(name, CUSTOM, "", (), (), function=name).to_json())
-            traffic = as_count(bytes_read, "bytes_read"), as_count(bytes_written, "bytes_written")
-            _tap.note_priced((text, as_count(flops, "flops"), *traffic), self._tally.ledger)
+            _tap.note_priced(custom.Cost(flops, bytes_read, bytes_written).price(name), self._tally.ledger)
 
     def table(self, by: str = "op") -> "pd.DataFrame":
         """FLOPs and bytes by op, variant, function, line, scope or call."""
@@ -136,12 +140,20 @@ class Counter:
         return self.records()
 
     def _open(self) -> None:
+        activation.prepare()
+        if not self._has_opened:
+            self._tally.convention = custom.with_op_formulas(self.convention)
+            self._has_opened = True
         if self._meter is not None:
             self._tally.ledger.meter = meters.connect(self._meter)
-        activation.open_ledger(self._tally.ledger)
+        self._worker_times = children.worker_times()
+        activation.open_ledger(self._tally.ledger, self.convention.functions)
 
     def _close(self) -> None:
         activation.close_ledger(self._tally.ledger)
+        if children.workers_ran(self._worker_times):
+            self._tally.problems[children.CAVEAT] = None
+        self._tally.problems.update(discovery.failures)
         if self._meter is not None:
             meters.disconnect(self._meter)
 

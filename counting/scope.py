@@ -28,11 +28,11 @@ class Scope:
         self.name = name
 
     def __enter__(self) -> None:
-        _set((*_current(), self.name))
+        _set((*current(), self.name))
 
     def __exit__(self, *exception: object) -> None:
         # A generator can leave its scope out of order, so take out this name and not simply the last.
-        names = _current()
+        names = current()
         if self.name in names:
             position = len(names) - 1 - names[::-1].index(self.name)
             _set(names[:position] + names[position + 1 :])
@@ -46,7 +46,8 @@ def scope(name: str) -> Scope:
     return Scope(name)
 
 
-def _current() -> tuple[str, ...]:
+def current() -> tuple[str, ...]:
+    """The names of the scopes that the caller is in, outermost first."""
     path = _tap.scope.get(None)
     return path.names if path else ()
 

@@ -1,19 +1,42 @@
 """Prices a ledger's rows, each when it changes, and makes records of them."""
 
 import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from flopcal.counting.convention import Convention
+from flopcal.counting.custom import FAILURE
 from flopcal.counting.opcall import CUSTOM, OpCall
 from flopcal.counting.record import Record
-from flopcal.counting.tap import _tap, reading
+from flopcal.counting.tap import _tap, children, reading
 from flopcal.counting.tap.reading import Site
 
 UNKNOWN_FILE = "<unknown>"
+
+
+class _Sums(NamedTuple):
+    """What the tap adds up over a row's calls. The last four are for calls that come with their price."""
+
+    times: int = 0
+    measured: int = 0
+    amount: int = 0
+    multiply_adds: int = 0
+    other_flops: int = 0
+    bytes_read: int = 0
+    bytes_written: int = 0
+
+    def since(self, earlier: "_Sums") -> "_Sums":
+        return _Sums(*(now - then for now, then in zip(self, earlier, strict=True)))
+
+
+class _Whole(NamedTuple):
+    """A public function that the convention prices as a whole."""
+
+    call: OpCall
+    flops: int
 
 
 class _Part(NamedTuple):
@@ -25,14 +48,17 @@ class _Part(NamedTuple):
     has_work: bool
 
 
+_NOTHING = _Sums()
+
+
 @dataclass(slots=True)
 class _Row:
     index: int
-    item: Any  # the call, as the tap described it
+    item: Any  # the call, as the tap described it; None where `whole` returned
+    whole: _Whole | None
     site: Site
-    parts: tuple[_Part, ...] = ()
-    measured: int = 0
-    costs: tuple[int, ...] = ()
+    sums: _Sums = _NOTHING
+    drained: _Sums = _NOTHING
     flops: int = 0  # its share of the total
 
 
@@ -45,9 +71,12 @@ class Tally:
         self.ledger = _tap.Ledger(each_call, sample_values)
         self.convention = convention
         self.problems: dict[str, None] = {}  # sentences, in the order in which they arose
+        self._each_call = each_call
         self._keeps = keeps
         self._rows: dict[int, _Row | None] = {}
-        self._shared: dict[Any, Any] = {}
+        self._undrained: dict[int, _Row] = {}
+        self._unpriced: dict[int, _Row] = {}
+        self._shared: dict[Any, Any] = {}  # so that equal parts of keys are in memory once
         self._prices: dict[OpCall, int | None] = {}
         self._flops = 0
         self._lock = threading.RLock()
@@ -56,44 +85,83 @@ class Tally:
         """The total so far, at a cost that follows the rows that changed since the last time."""
         with self._lock:
             while change := self.ledger.next_change():
-                self._apply(*change)
+                index, *counts, costs = change
+                if index not in self._rows:
+                    self._rows[index] = self._new_row(index)
+                if row := self._rows[index]:
+                    self._update(row, _Sums(*counts, *costs))
             return self._flops
 
     def records(self, *, metered: bool) -> list[Record]:
         with self._lock:
             self.flops()
-            return [record for row in self._rows.values() if row for record in self._records(row, metered)]
+            return self._records(((row, row.sums) for row in self._rows.values() if row), metered)
 
-    def _apply(self, index: int, times: int, measured: int, amount: int, costs: tuple[int, ...]) -> None:
-        if index not in self._rows:
-            item, _, site = (self._shared.setdefault(part, part) for part in self.ledger.key(index))
-            self._rows[index] = _Row(index, item, Site(*site)) if self._keeps(Site(*site)) else None
-        row = self._rows[index]
-        if row is None:
-            return
-        row.measured, row.costs = measured, costs
-        row.parts = tuple(self._parts(row, times, amount))
-        flops = sum(part.flops or 0 for part in row.parts)
+    def unpriced(self) -> list[Record]:
+        """At least all the records that have no analytic count."""
+        with self._lock:
+            self.flops()
+            return self._records(((row, row.sums) for row in self._unpriced.values()), metered=False)
+
+    def drain(self, *, metered: bool) -> list[Record]:
+        with self._lock:
+            self.flops()
+            rows, self._undrained = self._undrained.values(), {}
+            records = self._records(((row, row.sums.since(row.drained)) for row in rows), metered)
+            for row in rows:
+                row.drained = row.sums
+            return records
+
+    def _new_row(self, index: int) -> _Row | None:
+        item, function, place = self.ledger.key(index)
+        site = self._shared.setdefault(place, Site(*place))
+        around = reading.read(function, 0, None, None) if function else None
+        price = self.convention.price_function(around.call) if around else None
+        whole = _Whole(around.call, price) if around and price is not None else None
+        if not self._keeps(site) or not (item or whole):
+            return None
+        return _Row(index, self._shared.setdefault(item, item), whole, site)
+
+    def _update(self, row: _Row, sums: _Sums) -> None:
+        prices = [part.flops for part in self._parts(row, sums)]
+        if row.whole:
+            prices = [0 if row.item else row.whole.flops * sums.times]
+        if None in prices:
+            self._unpriced[row.index] = row
+        flops = sum(filter(None, prices))
         self._flops += flops - row.flops
-        row.flops = flops
+        row.sums, row.flops = sums, flops
+        self._undrained[row.index] = row
 
-    def _parts(self, row: _Row, times: int, amount: int) -> Iterator[_Part]:
-        """Calls whose amounts varied become two kinds, just below and just above the mean, with the same sum."""
-        each, extra = divmod(amount, times)
-        for share, calls in ((each, times - extra), (each + 1, extra)):
+    def _parts(self, row: _Row, sums: _Sums) -> Iterator[_Part]:
+        """Calls whose amounts varied become two kinds, on either side of the mean, with the same sum."""
+        each, extra = divmod(sums.amount, sums.times)
+        for amount, times in ((each, sums.times - extra), (each + 1, extra)):
             found = (
-                reading.read(row.item, share, row.site.numpy_code, row.site.library_code) if calls else None
+                times
+                and row.item
+                and reading.read(row.item, amount, row.site.numpy_code, row.site.library_code)
             )
-            if found is None:
+            if not found or self._is_notice(found.call, row.site):
                 continue
             if found.call.variant == CUSTOM:
-                yield _Part(found.call, calls, row.costs[0] if row.costs else 0, True)
+                yield _Part(
+                    found.call, times, self.convention.fma * sums.multiply_adds + sums.other_flops, True
+                )
                 continue
             price = self._price(found.call) if found.has_work else 0
             if price is None and row.site.importing:
-                yield _Part(found.call, calls, 0, False)
+                yield _Part(found.call, times, 0, False)
             else:
-                yield _Part(found.call, calls, price and price * calls, found.has_work)
+                yield _Part(found.call, times, price and price * times, found.has_work)
+
+    def _is_notice(self, call: OpCall, site: Site) -> bool:
+        """Takes note of an entry that stands for no work, but for something that the count lacks."""
+        if call.op == children.STARTED and not site.importing:
+            self.problems[children.CAVEAT] = None
+        if call.op == FAILURE:
+            self.problems[call.param("caveat")] = None
+        return call.op in (children.STARTED, FAILURE)
 
     def _price(self, call: OpCall) -> int | None:
         if call not in self._prices:
@@ -104,37 +172,87 @@ class Tally:
                 self.problems[f"The formula for {call.op} failed: {error!r}."] = None
         return self._prices[call]
 
-    def _records(self, row: _Row, metered: bool) -> Iterator[Record]:
-        measured, times = row.measured, sum(part.times for part in row.parts)
-        for part in row.parts:
+    def _records(self, rows: Iterable[tuple[_Row, _Sums]], metered: bool) -> list[Record]:
+        records: list[Record] = []
+        inside: dict[
+            object, list[int]
+        ] = {}  # for each whole function and place, the positions of its records
+        returns: list[tuple[Record, list[int]]] = []
+        for row, sums in rows:
+            first, group = len(records), (row.whole, row.site.file, row.site.line, row.site.scope)
+            records.extend(self._row_records(row, sums, metered))
+            if row.whole and row.item:
+                inside.setdefault(group, []).extend(range(first, len(records)))
+            elif row.whole:
+                part = _Part(row.whole.call, sums.times, row.whole.flops * sums.times, True)
+                positions = inside.pop(group, []) if self._each_call else inside.setdefault(group, [])
+                returns.append((_record(part, row.site, (0, 0), 0 if metered else None), positions))
+        return _share_out(records, returns, inside.values())
+
+    def _row_records(self, row: _Row, sums: _Sums, metered: bool) -> Iterator[Record]:
+        measured, times = sums.measured, sums.times
+        for part in self._parts(row, sums):
             share = measured * part.times // times
             measured, times = measured - share, times - part.times
-            if not part.has_work and not share:
-                continue
-            read, written = row.costs[1:] or (part.times * size for size in _traffic(part.call))
-            yield Record(
-                part.call,
-                part.times,
-                part.flops,
-                read,
-                written,
-                row.site.file or UNKNOWN_FILE,
-                row.site.line,
-                row.site.scope.names if row.site.scope else (),
-                share if metered else None,
-                self._values(row)[: len(part.call.inputs)],
-            )
+            if part.has_work or share:
+                traffic = (
+                    (sums.bytes_read, sums.bytes_written) if part.call.variant == CUSTOM else _traffic(part)
+                )
+                values = self._values(row)[: len(part.call.inputs)]
+                yield _record(part, row.site, traffic, share if metered else None, values)
 
     def _values(self, row: _Row) -> tuple[tuple[float, ...], ...]:
-        samples = (np.frombuffer(data, dtype) for dtype, data in self.ledger.samples(row.index))
-        with np.errstate(all="ignore"):
-            wide = [sample.astype(complex if sample.dtype.kind == "c" else float) for sample in samples]
-        return tuple(tuple(sample.view(float).tolist()) for sample in wide)
+        return tuple(_as_floats(np.frombuffer(data, dtype)) for dtype, data in self.ledger.samples(row.index))
 
 
-def _traffic(call: OpCall) -> tuple[int, int]:
+def _record(
+    part: _Part,
+    site: Site,
+    traffic: tuple[int, int],
+    measured: int | None,
+    values: tuple[tuple[float, ...], ...] = (),
+) -> Record:
+    scope = site.scope.names if site.scope else ()
+    return Record(
+        part.call,
+        part.times,
+        part.flops,
+        *traffic,
+        site.file or UNKNOWN_FILE,
+        site.line,
+        scope,
+        measured,
+        values,
+    )
+
+
+def _share_out(
+    records: list[Record], returns: list[tuple[Record, list[int]]], groups: Iterable[list[int]]
+) -> list[Record]:
+    """Gives each whole function's price to the primitives inside it, in proportion to their own prices."""
+    own = [record.flops or 0 for record in records]
+    for positions in groups:  # those of a function that raised get nothing
+        for position in positions:
+            records[position] = replace(records[position], flops=0)
+    for function, positions in returns:
+        left, weight = function.flops or 0, sum(own[position] for position in positions)
+        if left and not weight:
+            records.append(function)
+        for position in positions:
+            share = left * own[position] // weight if weight else 0
+            records[position] = replace(records[position], flops=share)
+            left, weight = left - share, weight - own[position]
+    return records
+
+
+def _as_floats(sample: np.ndarray[Any, Any]) -> tuple[float, ...]:
+    with np.errstate(all="ignore"):
+        return tuple(sample.astype(complex if sample.dtype.kind == "c" else float).view(float).tolist())
+
+
+def _traffic(part: _Part) -> tuple[int, int]:
     """Bytes read and written, if each operand is passed over once."""
-    if call.op.endswith(".at"):
-        touched = call.param("selected", 0) * call.inputs[0].itemsize
-        return touched + sum(operand.nbytes for operand in call.inputs[1:]), touched
-    return sum(operand.nbytes for operand in call.inputs), sum(operand.nbytes for operand in call.outputs)
+    reads, writes = ([operand.nbytes for operand in side] for side in (part.call.inputs, part.call.outputs))
+    if part.call.op.endswith(".at") and reads and writes:
+        reads[0] = writes[0] = part.call.param("selected", 0) * part.call.inputs[0].itemsize
+    return part.times * sum(reads), part.times * sum(writes)

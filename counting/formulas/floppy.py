@@ -1,10 +1,14 @@
 """Where Floppy's counts differ from the textbook's. docs/conventions.md lists where we depart from Floppy."""
 
+from math import inf, prod
+
 from flopcal.counting.formulas import arrays, elementwise, lapack
 from flopcal.counting.formulas.work import Formulas, Work, arithmetic, balanced
 from flopcal.counting.opcall import OpCall
 
 FORMULAS = Formulas()
+#: Public functions with a price of their own. For mean, var, std, diff and cross, the primitives add up to Floppy's.
+FUNCTIONS = Formulas()
 WEIGHTS = {**elementwise.WEIGHTS, "absolute": elementwise.WEIGHTS["absolute"]._replace(real=1)}
 
 
@@ -51,3 +55,54 @@ def solve(call: OpCall) -> Work:
 def eig(call: OpCall) -> Work:
     count, n, _ = lapack.matrices(call)
     return count * balanced(call, 30 * n**3)
+
+
+def _runs(call: OpCall) -> tuple[int, int]:
+    """How many runs of elements the function reduces to one, and their length."""
+    shape, axes = call.inputs[0].shape, call.param("axis")
+    return prod(length for axis, length in enumerate(shape) if axis not in axes), prod(
+        shape[axis] for axis in axes
+    )
+
+
+@FUNCTIONS.of("average")
+def average(call: OpCall) -> Work:
+    runs, length = _runs(call)
+    return runs * (Work(length, 1) if len(call.inputs) > 1 else Work(other=length + 1))
+
+
+@FUNCTIONS.of("median")
+def median(call: OpCall) -> int:
+    runs, length = _runs(call)
+    return 0 if length % 2 else 2 * runs
+
+
+@FUNCTIONS.of("linspace")
+def linspace(call: OpCall) -> int:
+    return int(call.param("runs") * (call.param("num") + 1))
+
+
+@FUNCTIONS.of("linalg.cond")
+def cond(call: OpCall) -> Work:
+    count, *sides = lapack.matrices(call)
+    return count * (balanced(call, 14 * min(sides) ** 3) + Work(other=1))
+
+
+@FUNCTIONS.of("linalg.norm")
+def norm(call: OpCall) -> Work | int | None:
+    (runs, length), order, axes = _runs(call), call.param("ord"), call.param("axis")
+    if not length or order == 0:
+        return None
+    if len(axes) == 2:
+        return runs * _matrix_norm(call, order, *(call.inputs[0].shape[axis] for axis in axes))
+    if order in (None, 2):
+        return runs * Work(length, 1)
+    return runs * (2 * length - 1 if order in (1, inf, -inf) else 42 * length + 39)
+
+
+def _matrix_norm(call: OpCall, order: object, m: int, n: int) -> Work:
+    if order in (2, -2, "nuc"):
+        return balanced(call, 14 * min(m, n) ** 3) + Work(other=min(m, n) * (order == "nuc"))
+    if order in (1, -1, inf, -inf):
+        return Work(other=m * n + (m if order in (1, -1) else n) - 1)
+    return Work(m * n)

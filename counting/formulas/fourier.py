@@ -17,3 +17,11 @@ def fft(call: OpCall) -> int:
     result = call.outputs[0]
     rows = result.size // max(result.shape[call.param("axis")], 1)
     return transforms(rows, call.param("n"), real="rfft" in call.op)
+
+
+@FORMULAS.of(*(f"scipy.fft.{name}" for name in ("fft", "ifft", "rfft", "irfft", "dct", "dst")))
+def fftn(call: OpCall) -> int:
+    """SciPy transforms several axes in one call, and n is the number of points over all of them."""
+    array = call.outputs[0] if call.op.endswith("irfft") else call.inputs[0]
+    points = call.param("n")
+    return transforms(array.size // max(points, 1), points, real=not call.op.endswith((".fft", ".ifft")))

@@ -10,6 +10,10 @@ from flopcal.counting.opcall import OpCall
 FORMULAS = Formulas()
 
 
+def _both(op: str) -> tuple[str, str]:
+    return op, f"scipy.linalg.{op}"
+
+
 def matrices(call: OpCall) -> tuple[int, int, int]:
     """The number of matrices in the first input, and their rows and columns."""
     *stack, rows, columns = call.inputs[0].shape
@@ -17,9 +21,9 @@ def matrices(call: OpCall) -> tuple[int, int, int]:
 
 
 def systems(call: OpCall) -> tuple[int, int, int]:
-    """The number of systems that solve factorizes, their order, and the right-hand sides of each."""
+    """The number of systems in a solve, their order, and the right-hand sides of each."""
     result = call.outputs[0].shape
-    *stack, order, sides = (*result, 1) if call.variant == "vector" else result
+    *stack, order, sides = (*result, 1) if call.variant == "vector" or len(result) == 1 else result
     return prod(stack), order, sides
 
 
@@ -58,19 +62,41 @@ def orgqr(call: OpCall, m: int, n: int, k: int) -> Work:
     return balanced(call, 4 * m * n * k - 2 * (m + n) * k**2 + Fraction(4 * k**3, 3))
 
 
-@FORMULAS.of("inv")
+@FORMULAS.of(*_both("inv"))
 def inv(call: OpCall) -> Work:
     count, n, _ = matrices(call)
-    return count * balanced(call, 2 * n**3)
+    thirds = {"": 6, "from lu": 4, "symmetric": 3, "triangular": 1}[call.variant]
+    return count * balanced(call, Fraction(thirds * n**3, 3))
 
 
-@FORMULAS.of("solve")
+@FORMULAS.of(*_both("solve"))
 def solve(call: OpCall) -> Work:
     count, n, sides = systems(call)
+    if call.variant == "symmetric":
+        return count * (potrf(call, n) + 2 * trsm(call, n, sides))
     return count * (getrf(call, n, n) + getrs(call, n, sides))
 
 
-@FORMULAS.of("det")
+@FORMULAS.of("scipy.linalg.lu_factor")
+def lu_factor(call: OpCall) -> Work:
+    count, m, n = matrices(call)
+    return count * getrf(call, m, n)
+
+
+@FORMULAS.of("scipy.linalg.lu_solve", "scipy.linalg.cho_solve", "scipy.linalg.solve_triangular")
+def substitute(call: OpCall) -> Work:
+    count, n, sides = systems(call)
+    if call.op.endswith("lu_solve"):
+        return count * getrs(call, n, sides)
+    return count * (2 if call.op.endswith("cho_solve") else 1) * trsm(call, n, sides)
+
+
+@FORMULAS.of("scipy.linalg.norm")
+def nrm2(call: OpCall) -> Work:
+    return Work(call.inputs[0].size * (2 if call.is_complex else 1), 1)
+
+
+@FORMULAS.of(*_both("det"))
 def det(call: OpCall) -> Work:
     count, n, _ = matrices(call)
     return count * (getrf(call, n, n) + arithmetic(call, multiplications=max(n - 1, 0)))
@@ -82,21 +108,21 @@ def slogdet(call: OpCall) -> Work:
     return count * (getrf(call, n, n) + Work(other=ELEMENTARY * n + max(n - 1, 0)))
 
 
-@FORMULAS.of("cholesky")
+@FORMULAS.of(*_both("cholesky"))
 def cholesky(call: OpCall) -> Work:
     count, n, _ = matrices(call)
     return count * potrf(call, n)
 
 
-@FORMULAS.of("qr")
+@FORMULAS.of(*_both("qr"))
 def qr(call: OpCall) -> Work:
     count, m, n = matrices(call)
     if call.variant == "factor":
         return count * geqrf(call, m, n)
-    return count * orgqr(call, m, m if call.variant == "complete" else min(m, n), min(m, n))
+    return count * orgqr(call, m, m if call.variant == "complete" else min(m, n), call.inputs[1].shape[-1])
 
 
-@FORMULAS.of("svd")
+@FORMULAS.of(*_both("svd"))
 def svd(call: OpCall) -> Work:
     """The cheaper of Golub-Reinsch and the R-SVD."""
     count, *sides = matrices(call)
@@ -109,7 +135,7 @@ def svd(call: OpCall) -> Work:
     return count * balanced(call, flops[call.variant])
 
 
-@FORMULAS.of("lstsq")
+@FORMULAS.of(*_both("lstsq"))
 def lstsq(call: OpCall) -> Work:
     """By the SVD, whose figure covers one right-hand side. Each further one takes two products."""
     count, *sides = matrices(call)
@@ -120,7 +146,7 @@ def lstsq(call: OpCall) -> Work:
 
 
 def _cubic(op: str, factor: int | Fraction) -> None:
-    @FORMULAS.of(op)
+    @FORMULAS.of(*_both(op))
     def formula(call: OpCall) -> Work:
         count, n, _ = matrices(call)
         return count * balanced(call, factor * n**3)

@@ -7,7 +7,7 @@ MAX_METERS: int
 #: By `identity`: the probe for one instance of a type whose __call__ is hooked.
 probes: dict[int, Probe]
 #: By `identity`: asked with (self, args, keywords) before a hooked call, for a price or None.
-pricers: dict[int, Callable[[Any, tuple[Any, ...], dict[str, Any]], tuple[str, int, int, int] | None]]
+pricers: dict[int, Callable[[Any, tuple[Any, ...], dict[str, Any]], tuple[str, int, int, int, int] | None]]
 #: Its value goes into every key, and is compared by identity.
 scope: ContextVar[Any]
 
@@ -57,6 +57,9 @@ def hook_slot(owner: type, name: str, probe: Probe, /) -> bool:
 def identity(callable: object, /) -> int:
     """Like id, but the same for a C method and all its bound forms."""
 
+def code_file(callable: object, /) -> str | None:
+    """The library that holds a C function's or slot's code: "" for the program, None for any other object."""
+
 def switch(on: bool, /) -> None:
     """Put every hook in, or take every hook out."""
 
@@ -72,7 +75,7 @@ def call_priced(
 ) -> Any:
     """Call a function as a hooked one with this pricer would be."""
 
-def note_priced(price: tuple[str, int, int, int], also: Ledger = ..., /) -> None:
+def note_priced(price: tuple[str, int, int, int, int], also: Ledger = ..., /) -> None:
     """Record a price in the open ledgers, and in `also`."""
 
 def call_watched(function: Callable[[], object], /) -> object:

@@ -1,51 +1,86 @@
 """Puts the hooks in when the first ledger opens, and takes them out when the last one closes."""
 
+import os
 import platform
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 
 import numpy as np
+import numpy.random  # NumPy would import it on first use, and its few FLOPs would land in some count
 
-from flopcal.counting.tap import _tap, folders, functions, ufuncs
+from flopcal.counting.tap import _tap, children, discovery, functions, ufuncs, wholes
 from flopcal.counting.tap.probes import Role, plain_probe
 from flopcal.errors import FlopcalError
 
 lock = threading.RLock()
-_ledgers: list[_tap.Ledger] = []
+#: Each is called with True when the hooks go in, and with False when they come out.
+listeners: list[Callable[[bool], None]] = []
+_ledgers: dict[_tap.Ledger, Collection[str]] = {}
+
+# A child must not inherit the lock from a thread that it lacks.
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
-def open_ledger(ledger: _tap.Ledger) -> None:
-    """Record every call of every thread in this ledger, until it is closed."""
+def open_ledger(ledger: _tap.Ledger, whole_functions: Collection[str]) -> None:
+    """Record every call of every thread in this ledger, and the calls of these public functions too.
+
+    `prepare` comes first.
+    """
     with lock:
-        _prepare()
-        folders.update()
         if not _ledgers:
-            _tap.switch(True)
-        _ledgers.append(ledger)
-        _tap.set_ledgers(tuple(_ledgers))
+            _switch(True)
+        _ledgers[ledger] = whole_functions
+        _publish()
 
 
 def close_ledger(ledger: _tap.Ledger) -> None:
     with lock:
-        _ledgers.remove(ledger)
-        _tap.set_ledgers(tuple(_ledgers))
+        del _ledgers[ledger]
+        _publish()
         if not _ledgers:
-            _tap.switch(False)
+            _switch(False)
+
+
+def is_on() -> bool:
+    return bool(_ledgers)
+
+
+def prepare() -> None:
+    """Make the hooks for all that has been imported so far."""
+    with lock:
+        _prepare_numpy()
+        discovery.hook_new_modules()
+
+
+def _switch(on: bool) -> None:
+    _tap.switch(on)
+    for listener in listeners:
+        listener(on)
+
+
+def _publish() -> None:
+    for name, (function, probe) in wholes.PROBES.items():
+        if any(name in wanted for wanted in _ledgers.values()):
+            _tap.probes[id(function)] = probe
+        else:
+            _tap.probes.pop(id(function), None)
+    _tap.set_ledgers(tuple(_ledgers))
 
 
 @cache
-def _prepare() -> None:
+def _prepare_numpy() -> None:
     if not getattr(sys, "_is_gil_enabled", lambda: True)():
         raise FlopcalError("cannot count without the GIL: run Python with PYTHON_GIL=1")
     _tap.hook_slot(np.ufunc, "__call__", ufuncs.call_probe())
     _tap.hook_slot(type(np.var), "__call__", plain_probe(Role.PASS, None))
     _tap.probes.update({id(ufunc): ufuncs.call_probe(ufunc) for ufunc in ufuncs.NUMPY_UFUNCS})
-    for function, probe in (*ufuncs.method_probes(), *functions.function_probes()):
+    for function, probe in (*ufuncs.method_probes(), *functions.function_probes(), *children.start_probes()):
         _tap.hook_function(function, probe)
     for scalar_type, slot, probe in ufuncs.scalar_probes():
         _tap.hook_slot(scalar_type, slot, probe)
+    discovery.hook_imports()
     check_hooks(_trials())
 
 

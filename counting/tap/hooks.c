@@ -3,6 +3,7 @@
    inside its trampoline, or a class made meanwhile may have inherited it. */
 #include "tap.h"
 
+#include <link.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -169,4 +170,31 @@ PyObject *hook_slot(PyObject *Py_UNUSED(module), PyObject *args) {
 PyObject *hook_identity(PyObject *Py_UNUSED(module), PyObject *callable) {
     PyMethodDef **method = method_of(callable);
     return PyLong_FromVoidPtr(method ? (void *)*method : (void *)callable);
+}
+
+typedef struct {
+    uintptr_t address;
+    const char *file;
+} Search;
+
+static int find_file(struct dl_phdr_info *library, size_t Py_UNUSED(size), void *data) {
+    Search *search = data;
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && search->address - (library->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+            search->file = library->dlpi_name;
+    }
+    return search->file != NULL;
+}
+
+PyObject *hook_code_file(PyObject *Py_UNUSED(module), PyObject *callable) {
+    Search search = {0};
+    if (method_of(callable))
+        search.address = (uintptr_t)(*method_of(callable))->ml_meth;
+    else if (Py_IS_TYPE(callable, &PyWrapperDescr_Type))
+        search.address = (uintptr_t)((PyWrapperDescrObject *)callable)->d_wrapped;
+    else
+        Py_RETURN_NONE;
+    dl_iterate_phdr(find_file, &search); /* dladdr would also search the symbols, which takes far longer */
+    return PyUnicode_DecodeFSDefault(search.file ? search.file : "<generated>");
 }

@@ -115,8 +115,11 @@ static NOINLINE PyObject *record_primitive(const Call *call, const Probe *probe,
 static PyObject *run_primitive(const Call *call, const Probe *probe, const Sample *samples) {
     uint64_t recorded = this_thread.recorded;
     Span span;
+    bool covers = probe->role == ROLE_FUNCTION || probe->role == ROLE_METHOD;
     span_begin(&span);
+    this_thread.covered += covers;
     PyObject *result = invoke(call);
+    this_thread.covered -= covers;
     span_end(&span);
     bool held_calls = this_thread.recorded != recorded;
     if (probe->role == ROLE_SCALAR && (held_calls || result == Py_NotImplemented)) return result;
@@ -151,12 +154,17 @@ static NOINLINE PyObject *record_foreign(const Call *call, const Probe *probe, P
     return event_end(&event, &raised, result);
 }
 
+/* What foreign code calls directly, with no Python in between, is part of its own call. */
 static PyObject *run_foreign(const Call *call, const Probe *probe) {
+    const void *outer_caller = this_thread.foreign_caller, *caller = PyEval_GetFrame();
+    if (this_thread.covered || (caller && caller == outer_caller)) return invoke(call);
     Span span;
     span_begin(&span);
+    this_thread.foreign_caller = caller;
     bool was_raised = inexact_begin();
     PyObject *result = invoke(call);
     bool rounded = inexact_end(was_raised);
+    this_thread.foreign_caller = outer_caller;
     return result == Py_NotImplemented ? result : record_foreign(call, probe, result, &span, rounded);
 }
 
@@ -195,16 +203,18 @@ static PyObject *run_import(const Call *call, const Probe *probe) {
     return result;
 }
 
-/* `price` is (text that describes the call, FLOPs, bytes read, bytes written). The call is that text. */
+/* `price` is a text that describes the call, and its costs. The call is (that text, whether it raised). */
 static NOINLINE PyObject *record_priced(PyObject *price, PyObject *result, const Span *span, PyObject *also) {
     Event event;
     Raised raised;
     PyObject *text, *costs[COSTS];
     event_begin(&event, span, &raised, result);
-    if (PyArg_ParseTuple(price, "UO!O!O!", &text, &PyLong_Type, &costs[0], &PyLong_Type, &costs[1], &PyLong_Type,
-                         &costs[2])) {
+    if (PyArg_ParseTuple(price, "UO!O!O!O!", &text, &PyLong_Type, &costs[0], &PyLong_Type, &costs[1], &PyLong_Type,
+                         &costs[2], &PyLong_Type, &costs[3])) {
         event.costs = result ? costs : NULL;
+        key_tuple(&event.key, 2);
         key_text(&event.key, text);
+        key_object(&event.key, result ? Py_False : Py_True);
         event_record(&event, false, also);
     }
     return event_end(&event, &raised, result);

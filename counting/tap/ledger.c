@@ -198,7 +198,7 @@ static PyObject *ledger_next_change(PyObject *self, PyObject *Py_UNUSED(args)) {
     PyObject **costs = row->costs && row->costs[COSTS - 1] ? row->costs : NULL;
     return Py_BuildValue("nKKLN", (Py_ssize_t)row->index, (unsigned long long)row->times,
                          (unsigned long long)row->measured, (long long)row->amount,
-                         costs ? PyTuple_Pack(COSTS, costs[0], costs[1], costs[2]) : PyTuple_New(0));
+                         costs ? PyTuple_Pack(COSTS, costs[0], costs[1], costs[2], costs[3]) : PyTuple_New(0));
 }
 
 static PyMethodDef ledger_methods[] = {

@@ -6,6 +6,7 @@ static PyMethodDef functions[] = {
     {"hook_function", hook_function, METH_VARARGS, NULL},
     {"hook_slot", hook_slot, METH_VARARGS, NULL},
     {"identity", hook_identity, METH_O, NULL},
+    {"code_file", hook_code_file, METH_O, NULL},
     {"switch", hooks_switch, METH_O, NULL},
     {"set_ledgers", ledgers_set, METH_O, NULL},
     {"set_meter", meters_set, METH_VARARGS, NULL},

@@ -11,7 +11,7 @@ import numpy as np
 
 from flopcal.counting.opcall import OPAQUE, RAISED, OpCall, is_floating
 from flopcal.counting.scope import ScopePath
-from flopcal.counting.tap import folders, gufuncs, ufuncs
+from flopcal.counting.tap import folders, foreign, gufuncs, ufuncs
 from flopcal.counting.tap._tap import Array
 from flopcal.counting.tap.probes import Primitive, Seen, UnreadableError, dtype_name, operand, working_dtype
 
@@ -40,8 +40,12 @@ def read(
     item: Any, amount: int, numpy_code: CodeType | None, library_code: CodeType | None
 ) -> Reading | None:
     """The call in a key, made from these library functions. None if its work is all in other calls."""
-    if isinstance(item, str):
-        return Reading(OpCall.from_json(json.loads(item)), True)
+    if isinstance(item[0], str):
+        text, raised = item
+        call = OpCall.from_json(json.loads(text))
+        return Reading(replace(call, variant=RAISED) if raised else call, True)
+    if isinstance(item[0].tag, foreign.Native):
+        return Reading(*foreign.read(item, library_code and folders.function_name(library_code)))
     reading = _read_primitive(item, amount)
     if reading is None:
         return None

@@ -102,6 +102,7 @@ Entry trampoline(int index);
 PyObject *hook_function(PyObject *module, PyObject *args);
 PyObject *hook_slot(PyObject *module, PyObject *args);
 PyObject *hook_identity(PyObject *module, PyObject *callable);
+PyObject *hook_code_file(PyObject *module, PyObject *callable);
 PyObject *hooks_switch(PyObject *module, PyObject *on);
 
 /* meters.c */
@@ -110,6 +111,8 @@ PyObject *hooks_switch(PyObject *module, PyObject *on);
 
 typedef struct {
     int silenced;                 /* above 0 in our own bookkeeping, and in a call with a custom formula */
+    int covered;                  /* above 0 in a primitive, whose formula covers the foreign code it runs */
+    const void *foreign_caller;   /* the frame that made the foreign call in progress; only compared */
     uint64_t recorded;            /* calls so far, to tell whether one held another */
     uint64_t claimed[MAX_METERS]; /* measured work already given to a call */
     PyObject *whole;              /* bytes: the key of the ROLE_WHOLE call in progress, or NULL */
@@ -183,7 +186,7 @@ void sample_merge(Sample *kept, const Sample *fresh);
 
 /* ledger.c */
 
-#define COSTS 3 /* FLOPs, bytes read and bytes written */
+#define COSTS 4 /* multiply-adds, other FLOPs, bytes read and bytes written */
 
 typedef struct {
     Key key;

@@ -1,0 +1,232 @@
+"""Custom formulas: a price of the user's own for a callable, in the place of the ops inside it, or for an op."""
+
+import inspect
+import json
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from math import floor
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType
+from typing import Any, Self, overload
+
+import numpy as np
+
+from flopcal.counting import convention as conventions
+from flopcal.counting import meters
+from flopcal.counting.convention import Convention, as_count
+from flopcal.counting.diversion import Diversion, Price, divert
+from flopcal.counting.formulas.work import Work
+from flopcal.counting.opcall import CUSTOM, OpCall, Operand, Param
+from flopcal.counting.tap import _tap, activation
+from flopcal.counting.tap.probes import working_dtype
+from flopcal.errors import FlopcalWarning, InputError
+
+FAILURE = "failure of a formula"  # in the place of an op
+_ANY_RECEIVER = object()
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a custom formula returns when it has more to say than the FLOPs."""
+
+    flops: int | Work  # a Work is priced by each counter with its own fma
+    bytes_read: int = 0
+    bytes_written: int = 0
+    params: Mapping[str, Param] = field(default_factory=dict)
+    outputs: tuple[Operand, ...] = ()
+    name: str = ""  # of the op, if it is not to be the one that was registered
+
+    def price(self, name: str, inputs: tuple[Operand, ...] = ()) -> Price:
+        """The form in which the tap adds it up."""
+        name, dtype = self.name or name, working_dtype(operand.dtype for operand in inputs)
+        call = OpCall(name, CUSTOM, dtype, inputs, tuple(self.outputs), tuple(self.params.items()), name)
+        text = json.dumps(call.to_json(), default=lambda number: number.item())
+        hash(OpCall.from_json(json.loads(text)))  # so that a param that will not do fails here and not later
+        fused = floor(self.flops.multiply_adds) if isinstance(self.flops, Work) else 0
+        other = self.flops.flops(2) - 2 * fused if isinstance(self.flops, Work) else self.flops
+        traffic = as_count(self.bytes_read, "bytes_read"), as_count(self.bytes_written, "bytes_written")
+        return text, as_count(fused, "flops"), as_count(other, "flops"), *traffic
+
+
+class Registration:
+    """A custom formula in force. It can be removed, or used as a with-block that removes it at the end."""
+
+    def __init__(self, key: object, receiver: object, cost: Callable[..., Any], name: str) -> None:
+        self._key, self._receiver, self.cost, self.name = key, receiver, cost, name
+
+    def remove(self) -> None:
+        with meters.paused(), activation.lock:
+            others = _registrations.get(self._key, [])
+            if self in others:
+                others.remove(self)
+            if not others and self._key in _registrations:
+                del _registrations[self._key]
+                if diversion := _diversions.pop(self._key, None):
+                    diversion.switch(False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """A formula that was registered by decorating it can still be called."""
+        return self.cost(*args, **kwargs)
+
+    def applies(self, args: tuple[Any, ...]) -> bool:
+        return self._receiver is _ANY_RECEIVER or (bool(args) and args[0] is self._receiver)
+
+    def replaces(self, other: "Registration") -> bool:
+        return self._receiver is other._receiver
+
+    def price(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Price | None:
+        args = args if self._receiver is _ANY_RECEIVER else args[1:]
+        try:
+            cost = self.cost(*args, **keywords)
+            if cost is None:
+                return None
+            arrays = (each for each in (*args, *keywords.values()) if isinstance(each, np.ndarray))
+            inputs = tuple(Operand(array.dtype.name, array.shape, array.strides) for array in arrays)
+            return (cost if isinstance(cost, Cost) else Cost(cost)).price(self.name, inputs)
+        except Exception as error:  # a user's formula can raise anything
+            caveat = (
+                f"The formula for {self.name} raised {type(error).__name__}, so its ops were counted instead"
+            )
+            _tap.note_priced(Cost(0, params={"caveat": f"{caveat}: {error}"}).price(FAILURE))
+            return None
+
+
+_registrations: dict[object, list[Registration]] = {}  # by op name, or by the identity of a callable
+_diversions: dict[object, Diversion] = {}
+
+
+@overload
+def formula(
+    target: str | Callable[..., Any], cost: Callable[..., Any], *, name: str | None = None
+) -> Registration: ...
+@overload
+def formula(
+    target: str | Callable[..., Any], *, name: str | None = None
+) -> Callable[[Callable[..., Any]], Registration]: ...
+def formula(target: Any, cost: Any = inspect.Parameter.empty, *, name: str | None = None) -> Any:
+    """Register `cost` as the formula of a callable or of an op. Without `cost`, this decorates the formula.
+
+    For a callable, `cost` is called first with the same arguments. It returns the FLOPs, a Cost, or None to
+    have this call counted as usual. For an op's name it takes the OpCall, and holds for the counters that are
+    first opened from now on. A later formula for the same target replaces this one, with a warning.
+    """
+    if cost is inspect.Parameter.empty:
+        return lambda cost: formula(target, cost, name=name)
+    with meters.paused(), activation.lock:
+        if not callable(cost):
+            raise InputError(f"a formula is a function, not {cost!r}")
+        if name is not None and (not isinstance(name, str) or not name):
+            raise InputError(f"a formula's name is a string that is not empty, not {name!r}")
+        return (
+            _register_op(target, cost) if isinstance(target, str) else _register_callable(target, cost, name)
+        )
+
+
+def with_op_formulas(convention: Convention) -> Convention:
+    """The convention, with the formulas that are now registered for ops."""
+    formulas = {op: found[-1].cost for op, found in _registrations.items() if isinstance(op, str)}
+    return convention.extend(f"{convention.name}+custom", formulas) if formulas else convention
+
+
+def _register_op(op: str, cost: Callable[..., Any]) -> Registration:
+    conventions.get().check_cost(op, cost)
+    if activation.is_on():
+        _warn(f"the formula for {op} does not hold for the counters that are already open")
+    return _add(op, Registration(op, _ANY_RECEIVER, cost, op))
+
+
+def _register_callable(target: Any, cost: Callable[..., Any], name: str | None) -> Registration:
+    function, receiver = _unbind(target)
+    name = name or getattr(target, "__name__", type(target).__name__)
+    _check_signature(target, cost, name)
+    activation.prepare()
+    key = _tap.identity(function)
+    registration = _add(key, Registration(key, receiver, cost, name))
+    if key not in _diversions:
+        is_c_method = isinstance(function, BuiltinFunctionType) and receiver is not _ANY_RECEIVER
+        takes_self = is_c_method or isinstance(function, MethodDescriptorType)
+        _diversions[key] = divert(
+            function, lambda args, keywords: _price(key, args, keywords), takes_self=takes_self
+        )
+        _diversions[key].switch(activation.is_on())
+    return registration
+
+
+def _add(key: object, registration: Registration) -> Registration:
+    if any(map(registration.replaces, _registrations.get(key, ()))):
+        _warn(f"this replaces an earlier formula for {registration.name}")
+    _registrations.setdefault(key, []).append(registration)
+    return registration
+
+
+def _price(key: object, args: tuple[Any, ...], keywords: dict[str, Any]) -> Price | None:
+    newest = next((each for each in reversed(_registrations.get(key, ())) if each.applies(args)), None)
+    return newest.price(args, keywords) if newest else None
+
+
+def _unbind(target: Any) -> tuple[Any, object]:
+    """The function that a call of `target` runs, and the self that it must run with."""
+    if isinstance(target, type) or not callable(target):
+        raise InputError(f"a formula is for a function, a method or an op's name, not {target!r}")
+    function, receiver = target, _ANY_RECEIVER
+    if isinstance(target, MethodType):
+        function, receiver = target.__func__, target.__self__
+    elif isinstance(inspect.getattr_static(type(target), "__call__"), FunctionType):
+        function, receiver = type(target).__call__, target
+    elif isinstance(target, BuiltinFunctionType) and inspect.ismethoddescriptor(
+        getattr(type(target.__self__), target.__name__, None)
+    ):
+        receiver = _ANY_RECEIVER if isinstance(target.__self__, ModuleType) else target.__self__
+    if any(
+        test(function)
+        for test in (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+    ):
+        raise InputError(
+            f"{function.__name__} does its work after it has returned, so it cannot have a formula"
+        )
+    return function, receiver
+
+
+def _check_signature(target: Any, cost: Callable[..., Any], name: str) -> None:
+    """Refuse a formula that no call of the target could be passed to."""
+    try:
+        wanted, given = inspect.signature(target), inspect.signature(cost)
+    except (TypeError, ValueError):  # compiled code need not have one
+        return
+    parameters = wanted.parameters.values()
+    keywords = {
+        each.name: None
+        for each in parameters
+        if each.kind is each.KEYWORD_ONLY and each.default is each.empty
+    }
+    for count in range(len(parameters) + len(given.parameters) + 1):
+        named = {
+            each.name: None
+            for each in list(given.parameters.values())[count:]
+            if each.default is each.empty and each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD)
+        }
+        try:
+            wanted.bind(*[None] * count, **keywords | named)
+            given.bind(*[None] * count, **keywords | named)
+        except TypeError:
+            continue
+        return
+    raise InputError(f"the formula for {name} takes {given}, which does not fit {name}{wanted}")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, FlopcalWarning, stacklevel=5)
+
+
+def _switch(on: bool) -> None:
+    for diversion in _diversions.values():
+        diversion.switch(on)
+
+
+activation.listeners.append(_switch)

@@ -1,0 +1,95 @@
+"""Has a pricer asked before each call of a callable, under whatever name it is called, while a count is open."""
+
+import inspect
+from collections.abc import Callable
+from types import CodeType, FunctionType
+from typing import Any, Protocol, TypeAlias
+
+from flopcal.counting.tap import _tap
+from flopcal.counting.tap.probes import Role, plain_probe
+
+Price: TypeAlias = tuple[str, int, int, int, int]
+#: Takes a call's arguments, with self first for a method. None has the call counted as usual.
+Pricer: TypeAlias = Callable[[tuple[Any, ...], dict[str, Any]], Price | None]
+
+_PLACEHOLDER = "the diversion"
+
+
+class Diversion(Protocol):
+    def switch(self, on: bool) -> None: ...
+
+
+def divert(function: Any, pricer: Pricer, *, takes_self: bool) -> Diversion:
+    """`takes_self` says that this is a C method, whose self does not come among the arguments."""
+    if isinstance(function, FunctionType):
+        return _PythonDiversion(function, pricer)
+    return _CompiledDiversion(function, pricer, takes_self)
+
+
+class _CompiledDiversion:
+    def __init__(self, function: Any, pricer: Pricer, takes_self: bool) -> None:
+        passive = plain_probe(Role.PASS, None)
+        if not _tap.hook_function(function, passive):
+            owner = next(kind for kind in type(function).__mro__ if "__call__" in vars(kind))
+            _tap.hook_slot(owner, "__call__", passive)
+        self._function, self._pricer, self._takes_self = function, pricer, takes_self
+
+    def switch(self, on: bool) -> None:
+        if on:
+            _tap.pricers[_tap.identity(self._function)] = self._price
+        else:
+            _tap.pricers.pop(_tap.identity(self._function), None)
+
+    def _price(self, receiver: object, args: tuple[Any, ...], keywords: dict[str, Any]) -> Price | None:
+        return self._pricer((receiver, *args) if self._takes_self else args, keywords)
+
+
+class _PythonDiversion:
+    """Exchanges the function's code, which is the one thing that all its names have in common."""
+
+    def __init__(self, function: FunctionType, pricer: Pricer) -> None:
+        self._function, self._pricer = function, pricer
+        self._original: FunctionType | None = None
+        self._shim = _shim(function.__code__, self)
+        self._is_on = self._added_signature = False
+
+    def switch(self, on: bool) -> None:
+        function = self._function
+        if on and not self._is_on:
+            self._original = _copy(function)
+            self._added_signature = "__signature__" not in vars(function)
+            vars(function)["__signature__"] = inspect.signature(function)
+            function.__code__ = self._shim
+        elif self._is_on and self._original and not on:
+            function.__code__ = self._original.__code__
+            if self._added_signature:
+                del vars(function)["__signature__"]
+        self._is_on = on
+
+    def call(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        assert self._original is not None
+        return _tap.call_priced(self._price, self._original, args, keywords)
+
+    def _price(self, receiver: None, args: tuple[Any, ...], keywords: dict[str, Any]) -> Price | None:
+        return self._pricer(args, keywords)
+
+
+def _copy(function: FunctionType) -> FunctionType:
+    copy = FunctionType(
+        function.__code__,
+        function.__globals__,
+        function.__name__,
+        function.__defaults__,
+        function.__closure__,
+    )
+    copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, function.__qualname__
+    return copy
+
+
+def _shim(code: CodeType, diversion: _PythonDiversion) -> CodeType:
+    """Code that hands every call to the diversion. It must have as many free variables as the code it replaces."""
+    free = "".join(f"free{number}, " for number in range(len(code.co_freevars)))
+    source = f"lambda {free}: lambda *args, **keywords: ({_PLACEHOLDER!r}.call(args, keywords), {free})[0]"
+    shim: CodeType = eval(compile(source, __file__, "eval"))(*code.co_freevars).__code__
+    constants = tuple(diversion if constant == _PLACEHOLDER else constant for constant in shim.co_consts)
+    return shim.replace(co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname)

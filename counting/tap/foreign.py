@@ -1,0 +1,95 @@
+"""Names the calls into compiled code that has no formula, and judges whether they did floating-point work."""
+
+import re
+import sys
+from typing import Any, NamedTuple
+
+from flopcal.counting.opcall import FOREIGN, OpCall
+from flopcal.counting.tap.folders import public_name
+
+#: Modules that call into any C library: the type of their callables, and what to call them.
+CALL_THROUGH = {"_ctypes": ("CFuncPtr", "ctypes"), "_cffi_backend": ("_CDataBase", "cffi")}
+
+#: Tools that run a program inside their own calls, or read clocks, and compute nothing for it.
+_UNWATCHED = {
+    *(
+        "flopcal",
+        "iced_x86",
+        "capstone",
+        "psutil",
+        "coverage",
+        "line_profiler",
+        "yappi",
+        "memray",
+        "pyinstrument",
+    ),
+    *("debugpy", "_pydevd_bundle", "_pydevd_frame_eval", "_pydevd_sys_monitoring", "hypothesis"),
+    *("greenlet", "gevent", "uvloop", "wrapt", "zmq", "llvmlite"),
+}
+_WATCHED_IN_NUMPY = ("numpy.random.", "numpy.linalg.lapack_lite")
+
+#: These draw integers, or else call a method that draws floats, which is then seen in their place.
+PASSES_ON = re.compile(r"numpy\.random\..*\.choice$")
+#: These pass a call on, or keep books. Any arithmetic of theirs is the size of a table, or the like.
+_NO_WORK_OF_ITS_OWN = re.compile(
+    r"""scipy\._lib\._uarray | uarray[.:] | ctypes[.:]LLVMPY_
+      | scipy\.spatial\._ckdtree\.(.*query\.<locals>|.*etstate) | scipy\.linalg\..*_lwork(_64)?$
+      | numpy\.random\..*(seed|SeedSequence|default_rng|__init__|state_*$) | torch\..*seed
+      | pandas\._libs\.(lib|internals|index|indexing|hashtable|missing|tslibs|arrays|properties|reshape|join
+                       |ops_dispatch)\b""",
+    re.VERBOSE,
+)
+#: These move, view or inspect data. To have been handed floats is no sign that they did arithmetic.
+_MOVES_DATA = re.compile(
+    r"""numpy\.random\..*\.(shuffle|permutation|permuted)$
+      | pandas\._libs\.algos\.(take|ensure|is_|pad|backfill)
+      | scipy\.linalg\._cythonized_array_utils\.(bandwidth|is) | scipy\.spatial\..*(squareform|from_vector)
+      | scipy\.sparse\._sparsetools\.(\w+_to(csr|csc|bsr|dense)|\w+_(sort_indices|sum_duplicates|eliminate_zeros)
+                                    |csr_(row|column|sample)_\w+|get_csr_submatrix|csr_hstack)
+      | torch\..*\.(from_numpy|as_tensor|tensor|numpy|tolist|item|size|dim|numel|stride|detach|_?(is|has)_\w+
+                   |data_ptr|element_size|view|reshape|t|transpose|permute|(un)?squeeze|contiguous|clone|cpu
+                   |(empty|zeros|ones)(_like)?|requires_grad_|cat|stack)$""",
+    re.VERBOSE,
+)
+#: A call made from these packages goes by their function that the user called, not by its own name.
+_NAMED_BY_CALLER = ("scipy.", "sklearn.", "pandas.", "matplotlib.")
+
+
+class Native(NamedTuple):
+    """The tag of a probe on foreign code."""
+
+    label: str
+
+
+def is_watched(module: str) -> bool:
+    package = module.partition(".")[0]
+    if package == "numpy":
+        return module.startswith(_WATCHED_IN_NUMPY)
+    return package not in _UNWATCHED and package not in sys.stdlib_module_names
+
+
+def read(item: tuple[Any, ...], caller: str | None) -> tuple[OpCall, bool]:
+    """The call in a key, made from this library function; and whether it did floating-point work."""
+    probe, instance, rounded, handled_floats = item
+    native = _instance_name(probe.tag.label, *instance) if instance else probe.tag.label
+    has_work = rounded or (handled_floats and not _MOVES_DATA.match(native))
+    if _NO_WORK_OF_ITS_OWN.match(native) or native.partition(".")[0] in _UNWATCHED:
+        has_work = False
+    op = (
+        caller
+        if caller and caller.startswith(_NAMED_BY_CALLER)
+        else public_name(native.replace(".mtrand.", "."))
+    )
+    return OpCall(op, FOREIGN, "", (), (), function=caller or op), bool(has_work)
+
+
+def _instance_name(
+    label: str, kind: type, module: str | None, qualified: str | None, name: str | None
+) -> str:
+    """Names an object of a callable type that was found in the module `label`."""
+    if "cython_function" in kind.__name__:
+        return f"{module}.{qualified}"
+    if kind.__name__ == "fortran":
+        return f"{label}.{str(name).removeprefix('function ')}"
+    package, own = label.partition(".")[0], qualified or name or kind.__name__
+    return f"{module}.{own}" if module and module.partition(".")[0] == package else f"{package}:{own}"

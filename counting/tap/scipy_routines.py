@@ -1,0 +1,206 @@
+"""Reads the calls of those compiled routines of SciPy that have a formula.
+
+They are known by name. One that a release of SciPy renames is reported as unmodelled, like all the others.
+"""
+
+import re
+from collections.abc import Callable
+from math import inf, prod
+
+from flopcal.counting.opcall import OpCall, Operand
+from flopcal.counting.tap._tap import Probe
+from flopcal.counting.tap.probes import Reader, Role, Seen, UnreadableError, axes, operand, probe
+
+_GENERAL, _TRIANGULAR, _SYMMETRIC = (-1, 0), (21, 22), (101, 201, 211)  # SciPy's codes for assume_a
+_MINKOWSKI = {1: "cityblock", 2: "euclidean", inf: "chebyshev"}
+
+
+def probe_for(label: str) -> Probe | None:
+    """The probe for the member of an extension module that has this dotted name, if it has a formula."""
+    if not label.startswith(("scipy.linalg.", "scipy.fft.", "scipy.spatial.")):
+        return None
+    for pattern, op, signature, read in _ROUTINES:
+        if found := re.fullmatch(rf"scipy\.{pattern}", label):
+            role = Role.METHOD if label.endswith("__init__") else Role.FUNCTION
+            return probe(role, f"scipy.{found.expand(op)}", signature, read)
+    return None
+
+
+def _arrays(seen: Seen, *names: str) -> list[Operand]:
+    return [operand(seen.named[name]) for name in names if name in seen.named]
+
+
+def _matrix(choose: Callable[[Seen], tuple[str, str]] = lambda seen: ("", "")) -> Reader:
+    """Reads a routine on a matrix `a` and perhaps a second array `b`. `choose` may give an op and a variant."""
+
+    def read(seen: Seen) -> OpCall | None:
+        if seen.named.get("lwork") == -1:  # it only asks how much room it needs
+            return None
+        op, variant = choose(seen)
+        inputs = _arrays(seen, "a", "b")
+        outputs = inputs[1:] if "solve" in seen.op else seen.outputs
+        return seen.call(inputs, outputs, op=op and f"scipy.linalg.{op}", variant=variant)
+
+    return read
+
+
+def _variant(name: str) -> Reader:
+    return _matrix(lambda seen: ("", name))
+
+
+def _by_structure(seen: Seen) -> tuple[str, str]:
+    structure = seen.named["structure"]
+    if structure in _TRIANGULAR:
+        return ("solve_triangular", "") if seen.op.endswith("solve") else ("", "triangular")
+    if structure not in _GENERAL + _SYMMETRIC:
+        raise UnreadableError
+    return "", "symmetric" if structure in _SYMMETRIC else ""
+
+
+def _by_svd_outputs(seen: Seen) -> tuple[str, str]:
+    if not seen.named.get("compute_uv", True):
+        return "", "values"
+    return "", "full" if seen.named.get("full_matrices", True) else "reduced"
+
+
+def _by_eigh_outputs(seen: Seen) -> tuple[str, str]:
+    if seen.named.get("range", "A") != "A":  # some of the eigenvalues, which no formula here covers
+        raise UnreadableError
+    return "eigh" if seen.named.get("compute_v", True) else "eigvalsh", ""
+
+
+def _by_eig_outputs(seen: Seen) -> tuple[str, str]:
+    return "eig" if seen.named.get("compute_vl", True) or seen.named.get(
+        "compute_vr", True
+    ) else "eigvals", ""
+
+
+def _by_q_shape(seen: Seen) -> tuple[str, str]:
+    return "", "reduced" if operand(seen.named["a"]).shape[1] == operand(seen.named["b"]).size else "complete"
+
+
+def _read_transform(seen: Seen) -> OpCall:
+    (array,), (result,) = _arrays(seen, "a"), seen.outputs
+    axis = axes(seen.named.get("axes"), len(array.shape))
+    points = prod((result if seen.op.endswith("irfft") else array).shape[each] for each in axis)
+    op, variant = seen.op, ""
+    if op == "scipy.fft.fft":
+        op = op if seen.named.get("forward", True) else "scipy.fft.ifft"
+        variant = "" if array.dtype == result.dtype else "real input"
+    scaled = bool(seen.named.get("inorm"))
+    return seen.call(
+        [array], [result], op=op, variant=variant, dtype=array.dtype, n=points, axes=axis, scaled=scaled
+    )
+
+
+def _read_distances(seen: Seen) -> OpCall:
+    op, _, metric = seen.op.rpartition(".")
+    if metric == "minkowski":
+        metric = _MINKOWSKI.get(seen.named.get("p", 2), metric)
+    outputs = seen.outputs or _arrays(seen, "out")
+    weighted = seen.named.get("w") is not None or None
+    return seen.call(
+        _arrays(seen, "x", "y"), outputs, op=op, variant=metric, dtype="float64", weighted=weighted
+    )
+
+
+def _read_tree(seen: Seen) -> OpCall:
+    inputs, neighbours = _arrays(seen, "self", "x"), seen.named.get("k", 1)
+    if not seen.op.endswith("query"):
+        return seen.call(inputs, ())
+    return seen.call(
+        inputs, seen.outputs, k=int(max(neighbours) if isinstance(neighbours, tuple) else neighbours)
+    )
+
+
+_LAPACK = r"linalg\._flapack(?:_64)?\.[sdcz]"
+_BATCHED = r"linalg\._batched_linalg\._"
+_FFT = r"fft\._\w+\.py\w+\."
+_DISTANCE = r"spatial\._distance_(?:pybind|wrap)\."
+_METRIC = "(euclidean|sqeuclidean|cityblock|chebyshev|minkowski)"
+_OLDER_METRIC = "(cosine|seuclidean|mahalanobis)_double_wrap"
+_ONE, _TWO = "a:array rest:skip", "a:array b:array rest:skip"
+
+#: The routine's name, its op, its signature, and how to read it.
+_ROUTINES: tuple[tuple[str, str, str, Reader], ...] = (
+    (_BATCHED + "inv", "linalg.inv", "a:array structure:value rest:skip", _matrix(_by_structure)),
+    (_BATCHED + "solve", "linalg.solve", "a:array b:array structure:value rest:skip", _matrix(_by_structure)),
+    (r"linalg\._cythonized_array_utils\.find_det_from_lu", "linalg.det", _ONE, _matrix()),
+    (r"linalg\._decomp_lu_cython\.lu_dispatcher", "linalg.lu_factor", _ONE, _matrix()),
+    (r"linalg\._fblas(?:_64)?\.(?:s|d|sc|dz)nrm2", "linalg.norm", _ONE, _matrix()),
+    (_LAPACK + "getrf", "linalg.lu_factor", _ONE, _matrix()),
+    (_LAPACK + "getrs", "linalg.lu_solve", "a:array piv:skip b:array rest:skip", _matrix()),
+    (_LAPACK + "getri", "linalg.inv", _ONE, _variant("from lu")),
+    (_LAPACK + "gesv", "linalg.solve", _TWO, _matrix()),
+    (_LAPACK + "(?:po|sy|he)sv", "linalg.solve", _TWO, _variant("symmetric")),
+    (_LAPACK + "potrf", "linalg.cholesky", _ONE, _matrix()),
+    (_LAPACK + "potrs", "linalg.cho_solve", _TWO, _matrix()),
+    (_LAPACK + "trtrs", "linalg.solve_triangular", _TWO, _matrix()),
+    (_LAPACK + "ge(?:qrf|qp3)", "linalg.qr", "a:array lwork:value rest:skip", _variant("factor")),
+    (_LAPACK + "(?:or|un)gqr", "linalg.qr", "a:array b:array lwork:value rest:skip", _matrix(_by_q_shape)),
+    (
+        _LAPACK + "ges(?:dd|vd)",
+        "linalg.svd",
+        "a:array compute_uv:value full_matrices:value rest:skip",
+        _matrix(_by_svd_outputs),
+    ),
+    (
+        _LAPACK + "(?:sy|he)evd?",
+        "linalg.eigh",
+        "a:array compute_v:value rest:skip",
+        _matrix(_by_eigh_outputs),
+    ),
+    (
+        _LAPACK + "(?:sy|he)evr",
+        "linalg.eigh",
+        "a:array compute_v:value range:value rest:skip",
+        _matrix(_by_eigh_outputs),
+    ),
+    (
+        _LAPACK + "geev",
+        "linalg.eig",
+        "a:array compute_vl:value compute_vr:value rest:skip",
+        _matrix(_by_eig_outputs),
+    ),
+    (_LAPACK + "gels[ds]", "linalg.lstsq", _TWO, _matrix()),
+    (_FFT + "c2c", "fft.fft", "a:array axes:value forward:value inorm:value rest:skip", _read_transform),
+    (_FFT + "r2c", "fft.rfft", "a:array axes:value forward:value inorm:value rest:skip", _read_transform),
+    (
+        _FFT + "c2r",
+        "fft.irfft",
+        "a:array axes:value size:skip forward:skip inorm:value rest:skip",
+        _read_transform,
+    ),
+    (_FFT + "(d[cs]t)", r"fft.\1", "a:array type:skip axes:value inorm:value rest:skip", _read_transform),
+    (
+        _DISTANCE + "cdist_" + _METRIC,
+        r"spatial.distance.cdist.\1",
+        "x:array y:array w:array out:output p:value",
+        _read_distances,
+    ),
+    (
+        _DISTANCE + "pdist_" + _METRIC,
+        r"spatial.distance.pdist.\1",
+        "x:array w:array out:output p:value",
+        _read_distances,
+    ),
+    (
+        _DISTANCE + "cdist_" + _OLDER_METRIC,
+        r"spatial.distance.cdist.\1",
+        "x:array y:array out:output rest:skip",
+        _read_distances,
+    ),
+    (
+        _DISTANCE + "pdist_" + _OLDER_METRIC,
+        r"spatial.distance.pdist.\1",
+        "x:array out:output rest:skip",
+        _read_distances,
+    ),
+    (r"spatial\._ckdtree\.cKDTree\.__init__", "spatial.KDTree", "self:data rest:skip", _read_tree),
+    (
+        r"spatial\._ckdtree\.cKDTree\.query",
+        "spatial.KDTree.query",
+        "self:data x:array k:value rest:skip",
+        _read_tree,
+    ),
+)
