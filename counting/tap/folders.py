@@ -67,6 +67,8 @@ def function_name(code: CodeType) -> str:
     if package == "numpy":  # its public names are one level deep at most, and ndarray.var runs _var
         modules = () if modules[0] in ("lib", "matrixlib") else modules[:1]
         name = name if name.endswith("__") else name.lstrip("_")
+    elif package == "pandas":
+        modules = ()
     return public_name(".".join([package, *modules, *classes, name]))
 
 

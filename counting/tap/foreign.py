@@ -32,7 +32,7 @@ _WATCHED_IN_NUMPY = ("numpy.random.", "numpy.linalg.lapack_lite")
 PASSES_ON = re.compile(r"numpy\.random\..*\.choice$")
 #: These pass a call on, or keep books. Any arithmetic of theirs is the size of a table, or the like.
 _NO_WORK_OF_ITS_OWN = re.compile(
-    r"""scipy\._lib\._uarray | uarray[.:] | ctypes[.:]LLVMPY_
+    r"""scipy\._lib\._uarray | uarray[.:] | ctypes[.:]LLVMPY_ | pandas\.(api\.|Time|Period|Interval)
       | scipy\.spatial\._ckdtree\.(.*query\.<locals>|.*etstate) | scipy\.linalg\..*_lwork(_64)?$
       | numpy\.random\..*(seed|SeedSequence|default_rng|__init__|state_*$) | torch\..*seed
       | pandas\._libs\.(lib|internals|index|indexing|hashtable|missing|tslibs|arrays|properties|reshape|join
