@@ -1,34 +1,20 @@
 """Fourier transforms: a constant for each kind of pass, and for the plan, which NumPy makes on every call."""
 
 from flopcal.calibration.models.forms.iteration import broadcast, unbuffered_runs
-from flopcal.calibration.models.forms.passes import COMPLEX_COUNTS, REAL_COUNTS, plan
+from flopcal.calibration.models.forms.passes import COMPLEX_COUNTS, PLAN_COUNTS, REAL_COUNTS, plan
 from flopcal.calibration.models.part import Form, Key, Part
 from flopcal.calibration.models.vocabulary import Vocabulary
 from flopcal.counting.opcall import OpCall
 
 _VECTOR_BYTES = 16  # pocketfft is built for the baseline CPU, whatever this one has
-_OTHER = (
-    "twiddles",
-    "angles",
-    "scaled",
-    "chirp",
-    "chirp_padded",
-    "chirp_alone",
-    "chirp_plan",
-    "chirp_plan_padded",
-)
+_CHIRP = ("chirp", "chirp_padded", "chirp_plan", "chirp_plan_padded", "lone_chirp")
 
 
 def _form(counts: tuple[str, ...]) -> Form:
     """Rows go through in vectors as far as they can. The `lone_` terms are what the others cost more."""
-    names = (
-        *(name for name in counts if "nominal" in name),
-        *_OTHER,
-        *counts,
-        *(f"lone_{n}" for n in counts),
-    )
-    degrees = dict.fromkeys(names, 1)
-    return Form("formula", Vocabulary(degrees, (), 1, ("1", *degrees), most_terms=48), drift=0.003)
+    usual = (*(name for name in counts if name.endswith("nominal")), *PLAN_COUNTS, "scaled", _CHIRP[1])
+    degrees = dict.fromkeys((*usual, *_CHIRP, *counts, *(f"lone_{name}" for name in counts)), 1)
+    return Form("formula", Vocabulary(degrees, (), 1, usual, most_terms=32), drift=0.003)
 
 
 COMPLEX, REAL = _form(COMPLEX_COUNTS), _form((*REAL_COUNTS, *COMPLEX_COUNTS))
@@ -50,11 +36,10 @@ def transform(call: OpCall) -> list[Part]:
 def _counts(form: Form, length: int, real: bool, rows: int, lone: int) -> dict[str, float]:
     assert form.vocabulary is not None
     found = plan(length, real)
-    counts: dict[str, float] = dict.fromkeys(form.vocabulary.degrees, 0)
-    counts |= {"n": length, "twiddles": found.twiddles, "angles": found.angles}
+    counts: dict[str, float] = {**dict.fromkeys(form.vocabulary.degrees, 0), "n": length, **found.setup}
     if found.padded:
-        counts |= {"chirp": rows * length, "chirp_padded": rows * found.padded, "chirp_alone": lone * length}
-        counts |= {"chirp_plan": length, "chirp_plan_padded": found.padded}
+        chirps = (rows * length, rows * found.padded, length, found.padded, lone * length)
+        counts.update(zip(_CHIRP, chirps, strict=True))
         rows, lone = 2 * rows + 1, 2 * lone + 1  # there and back, and the chirp once
     for name, count in found.passes.items():
         counts[name], counts[f"lone_{name}"] = rows * count, lone * count

@@ -5,33 +5,28 @@ through two longer complex transforms instead (Bluestein's method).
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-_COMPLEX_RADICES = (2, 3, 4, 5, 7, 8, 11)  # those with code of their own
-_REAL_RADICES = (2, 3, 4, 5)
-_ANY_RADIX = ("any_squared", "any_points", "any_butterflies", "any_first_squared", "any_first_points")
+_OWN_CODE = {"r": (2, 3, 4, 5, 7, 8, 11), "real": (2, 3, 4, 5)}  # any other radix takes a general loop
+_SMALL_ANGLE = 0.126  # where a sine costs less, it is about here that it stops doing so
 
-#: `nominal` is a rough count for all passes, so that a radix seldom seen still costs about the right amount.
-COMPLEX_COUNTS = (
-    "nominal",
-    *(f"r{radix}{kind}" for kind in ("", "_first", "_last") for radix in _COMPLEX_RADICES),
-    *_ANY_RADIX,
-)
-REAL_COUNTS = (
-    "real_nominal",
-    *(f"real{radix}{kind}" for kind in ("", "_first") for radix in _REAL_RADICES),
-    "real4_middle",
-    *(f"real_{name}" for name in _ANY_RADIX),
-)
+
+def _counts(kind: str) -> tuple[str, ...]:
+    """`nominal` is the textbook cost of all the butterflies; the rest count those of each radix."""
+    radices = (*_OWN_CODE[kind], "_other")
+    return (f"{kind}_nominal", *(f"{kind}{radix}{which}" for which in ("", "_first") for radix in radices))
+
+
+COMPLEX_COUNTS, REAL_COUNTS = _counts("r"), (*_counts("real"), "real4_middle")
+PLAN_COUNTS = ("twiddles", "angles", "small_angles", "right_angles")
 
 
 class Plan(NamedTuple):
     passes: Mapping[str, float]  # of one transform, of the padded length if there is one
-    twiddles: int
-    angles: int  # sines and cosines taken
+    setup: Mapping[str, float]
     padded: int = 0  # Bluestein's length
 
 
@@ -39,70 +34,46 @@ class Plan(NamedTuple):
 def plan(length: int, real: bool) -> Plan:
     padded = _padded_length(length, real)
     if not padded:
-        return _real_plan(length) if real else _complex_plan(length)
-    inner = _complex_plan(padded)
-    return Plan(inner.passes, inner.twiddles + length - 1, inner.angles + _angles(2 * length), padded)
+        return _direct_plan(length, real)
+    inner = _direct_plan(padded, real=False)
+    chirp = _angles(2 * length) | {"twiddles": length - 1}
+    return Plan(inner.passes, {name: inner.setup[name] + chirp[name] for name in PLAN_COUNTS}, padded)
 
 
-def _complex_plan(length: int) -> Plan:
-    counts: dict[str, float] = Counter()  # type: ignore[assignment]
+def _direct_plan(length: int, real: bool) -> Plan:
+    kind = "real" if real else "r"
+    counts: dict[str, float] = defaultdict(float)
     twiddles, groups = 0, 1
-    for radix in _radices(length, (8, 4)):
-        butterflies = length // radix
-        span = butterflies // groups
-        counts["nominal"] += length * _nominal(radix)
-        if radix not in _COMPLEX_RADICES:
-            _count_any_radix(counts, "", radix, butterflies, groups)
-            twiddles += radix
-        elif span == 1:
-            counts[f"r{radix}_last"] += groups
-        else:
-            counts[f"r{radix}"] += butterflies - groups
-            counts[f"r{radix}_first"] += groups  # the first of each group needs no twiddles
-        twiddles += (radix - 1) * (span - 1)
+    for radix in _radices(length, (4,) if real else (8, 4)):
+        span = length // radix // groups
+        # The first butterfly of each group needs no twiddles. With real data, the others come in mirror pairs.
+        twiddled = (span - 1) // 2 if real else span - 1
+        butterfly = 2 * radix**2 - 2 if radix % 2 else 2 * radix * math.log2(radix)
+        counts[f"{kind}_nominal"] += groups * (butterfly * span / (1 + real) + 6 * (radix - 1) * twiddled)
+        name, weight = (radix, 1) if radix in _OWN_CODE[kind] else ("_other", radix // 2)
+        counts[f"{kind}{name}"] += groups * twiddled * weight
+        counts[f"{kind}{name}_first"] += groups * weight
+        if real and radix == 4 and span % 2 == 0:
+            counts["real4_middle"] += groups
+        twiddles += (radix - 1) * twiddled + (radix not in _OWN_CODE[kind]) * (radix // 2 if real else radix)
         groups *= radix
-    return Plan(counts, twiddles, _angles(length))
+    return Plan(counts, _angles(length) | {"twiddles": twiddles})
 
 
-def _real_plan(length: int) -> Plan:
-    counts: dict[str, float] = Counter()  # type: ignore[assignment]
-    twiddles, groups = 0, 1
-    for radix in _radices(length, (4,)):
-        butterflies = length // radix
-        span = butterflies // groups
-        counts["real_nominal"] += length * _nominal(radix) / 2
-        if radix in _REAL_RADICES:
-            counts[f"real{radix}"] += groups * ((span - 1) // 2)
-            counts[f"real{radix}_first"] += groups
-            counts["real4_middle"] += groups if radix == 4 and span % 2 == 0 else 0
-        else:
-            _count_any_radix(counts, "real_", radix, butterflies, groups)
-            twiddles += radix // 2
-        twiddles += (radix - 1) * ((span - 1) // 2)
-        groups *= radix
-    return Plan(counts, twiddles, _angles(length))
-
-
-def _count_any_radix(
-    counts: dict[str, float], prefix: str, radix: int, butterflies: int, groups: int
-) -> None:
-    pairs = radix // 2
-    amounts = (butterflies * pairs**2, butterflies * pairs, butterflies, groups * pairs**2, groups * pairs)
-    for name, amount in zip(_ANY_RADIX, amounts, strict=True):
-        counts[prefix + name] += amount
-
-
-def _nominal(radix: int) -> float:
-    return 4 * math.log2(radix) if radix in (2, 4, 8) else 2 * radix + 4
-
-
-def _angles(length: int) -> int:
-    """Twiddles come from two tables, each of about the square root of half the length."""
+def _angles(length: int) -> dict[str, float]:
+    """The sines and cosines taken. Twiddles come from a fine and a coarse table of fractions of a turn."""
     needed = length // 2 + 1
     fine = 2
     while fine * fine < needed:
         fine *= 2
-    return fine + -(-needed // fine) - 2 if length > 1 else 0
+    steps = [*range(1, fine), *range(fine, needed, fine)] if length > 1 else []
+    quarters = (4 * step % length / length for step in steps)
+    folded = [min(quarter, 1 - quarter) * math.pi / 2 for quarter in quarters]
+    return {
+        "angles": len(folded),
+        "small_angles": sum(0 < angle < _SMALL_ANGLE for angle in folded),
+        "right_angles": folded.count(0),
+    }
 
 
 def _radices(length: int, powers_of_two: tuple[int, ...]) -> list[int]:
