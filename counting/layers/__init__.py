@@ -1,5 +1,6 @@
 """FLOPs, reads and writes of neural-network layers, from arrays or from shapes alone."""
 
+from flopcal.counting.layers.binding import formula
 from flopcal.counting.layers.cost import Cost
 from flopcal.counting.layers.elementwise import (
     add,
@@ -47,6 +48,7 @@ __all__ = [
     "divide",
     "divide_from_constant",
     "fixed_batch_norm",
+    "formula",
     "get_item",
     "layer_norm",
     "leaky_relu",

@@ -3,8 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import prod
+from typing import Any
 
-from flopcal.counting.opcall import Param, Shape
+import numpy as np
+
+from flopcal.counting.opcall import CUSTOM, OpCall, Operand, Param, Shape
+from flopcal.counting.report import LAYER_PREFIX
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,18 @@ class Cost:
     reads: int  # elements; each is read once, whatever the implementation
     writes: int
     params: Mapping[str, Param] = field(default_factory=dict, hash=False)
+
+    def call(self, dtype: np.dtype[Any]) -> OpCall:
+        """As a counter would record it, on contiguous arrays of this type."""
+
+        def operand(shape: Shape) -> Operand:
+            strides = tuple(dtype.itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape)))
+            return Operand(dtype.name, shape, strides)
+
+        inputs, outputs = tuple(map(operand, self.input_shapes)), (operand(self.output_shape),)
+        return OpCall(
+            LAYER_PREFIX + self.layer, CUSTOM, dtype.name, inputs, outputs, tuple(self.params.items())
+        )
 
 
 def cost(

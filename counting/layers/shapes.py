@@ -59,9 +59,7 @@ def axes_of(axis: PerAxis | None, shape: Shape) -> tuple[int, ...]:
         return tuple(range(len(shape)))
     given = tuple(axis) if isinstance(axis, tuple | list) else (axis,)
     valid = range(-len(shape), len(shape))
-    axes = tuple(
-        valid.index(item) % len(shape) for item in given if isinstance(item, Integral) and item in valid
-    )
+    axes = tuple(int(item) % len(shape) for item in given if isinstance(item, Integral) and item in valid)
     if len(set(axes)) != len(given):
         raise InputError(f"axis {axis!r} does not suit the shape {shape}")
     return axes

@@ -1,7 +1,6 @@
 """A report on a network that is known by its shapes alone."""
 
 from collections.abc import Iterable
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import DTypeLike
 
 from flopcal.counting import report as reports
 from flopcal.counting.layers.cost import Cost
-from flopcal.counting.opcall import OpCall, Operand, Shape
 from flopcal.counting.record import Record
 from flopcal.errors import InputError
 
@@ -25,15 +23,11 @@ def report(
     except TypeError:
         raise InputError(f"unknown dtype {dtype!r}") from None
     records = [_record(cost, fma, element) for cost in costs]
-    return reports.report(records, by, convention=f"layers, fma={fma}", **options)
+    return reports.report(records, by, convention=f"fma={fma}", **options)
 
 
 def _record(cost: Cost, fma: int, dtype: np.dtype[Any]) -> Record:
-    def operand(shape: Shape) -> Operand:
-        strides = tuple(dtype.itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape)))
-        return Operand(dtype.name, shape, strides)
-
-    inputs, outputs = tuple(map(operand, cost.input_shapes)), (operand(cost.output_shape),)
-    call = OpCall(f"layers.{cost.layer}", "", dtype.name, inputs, outputs, tuple(cost.params.items()))
     flops = cost.flops if fma == 2 else cost.fused_flops
-    return Record(call, 1, flops, cost.reads * dtype.itemsize, cost.writes * dtype.itemsize, "", 0, ())
+    return Record(
+        cost.call(dtype), 1, flops, cost.reads * dtype.itemsize, cost.writes * dtype.itemsize, "", 0, ()
+    )

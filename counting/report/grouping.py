@@ -40,18 +40,16 @@ class Grouping:
         if not isinstance(by, str) or by not in GROUPINGS:
             raise InputError(f"cannot group by {by!r}: choose from {', '.join(GROUPINGS)}")
         self.by = by
-        self._records = list(records)
+        self.records = list(records)
         self._unattributed = unattributed
         self._extra = dict(extra or {})
         for name, figures in self._extra.items():
-            if len(figures) != len(self._records):
-                raise InputError(
-                    f"column {name!r} has {len(figures)} values for {len(self._records)} records"
-                )
-        if unattributed is not None or any(record.measured is not None for record in self._records):
-            self._extra = {"measured": [record.measured for record in self._records], **self._extra}
+            if len(figures) != len(self.records):
+                raise InputError(f"column {name!r} has {len(figures)} values for {len(self.records)} records")
+        if unattributed is not None or any(record.measured is not None for record in self.records):
+            self._extra = {"measured": [record.measured for record in self.records], **self._extra}
         self.flop_columns = ("flops", *self._extra)
-        self._whole = self._sums(range(len(self._records)))
+        self._whole = self._sums(range(len(self.records)))
 
     def rows(self, top: int | None = None) -> list[Row]:
         """The rows, costliest first; calls keep their order, and a scope follows its parent.
@@ -71,13 +69,13 @@ class Grouping:
         return rows
 
     def total(self) -> Row:
-        return self._row(("total",), range(len(self._records)), self._unattributed or 0)
+        return self._row(("total",), range(len(self.records)), self._unattributed or 0)
 
     def _groups(self) -> list[_Group]:
         if self.by == "call":
-            return [(labels, [index]) for index, labels in enumerate(_call_labels(self._records))]
+            return [(labels, [index]) for index, labels in enumerate(_call_labels(self.records))]
         members: dict[tuple[Any, ...], list[int]] = defaultdict(list)
-        for index, record in enumerate(self._records):
+        for index, record in enumerate(self.records):
             members[_key(record, self.by)].append(index)
         if self.by == "scope":
             return [((path,), members.get(path, [])) for path in self._scope_tree(members)]
@@ -85,7 +83,7 @@ class Grouping:
 
     def _weight(self, members: Iterable[int]) -> int:
         return sum(
-            max(self._records[index].flops or 0, self._records[index].measured or 0) for index in members
+            max(self.records[index].flops or 0, self.records[index].measured or 0) for index in members
         )
 
     def _scope_tree(self, members: Mapping[tuple[str, ...], list[int]]) -> list[tuple[str, ...]]:
@@ -97,7 +95,7 @@ class Grouping:
 
     def _add_inclusive(self, rows: list[Row], labels: list[tuple[Any, ...]]) -> None:
         within = defaultdict(list)
-        for index, record in enumerate(self._records):
+        for index, record in enumerate(self.records):
             for path in _lineage(record.scope):
                 within[path].append(index)
         for row, (path,) in zip(rows, labels, strict=True):
@@ -125,7 +123,7 @@ class Grouping:
 
     def _sums(self, members: Iterable[int]) -> Row:
         indices = list(members)
-        records = [self._records[index] for index in indices]
+        records = [self.records[index] for index in indices]
         modelled = [record for record in records if record.flops is not None]
         flops = sum(record.flops or 0 for record in modelled)
         read, written = sum(r.bytes_read for r in records), sum(r.bytes_written for r in records)

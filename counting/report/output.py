@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_DIGITS = 10
+LAYER_PREFIX = "layers."  # of the ops that are priced by the table of layers, whatever the convention
 _INT64_LIMIT = 2**63
 _USUAL_LABELS = {"line": ("file", "line"), "call": ("call", "input_shapes", "output_shapes", "params")}
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -58,7 +59,7 @@ def table(
     rows = grouping.rows()
     _warn_if_empty(rows)
     columns = {name: [row[name] for row in rows] for name in grouping.total()}
-    return frame(columns, convention=convention, caveats=caveats)
+    return frame(columns, convention=_in_full(convention, grouping), caveats=caveats)
 
 
 def frame(columns: Mapping[str, list[Any]], *, convention: str, caveats: Iterable[str]) -> "pd.DataFrame":
@@ -93,7 +94,7 @@ def report(
     _warn_if_empty(rows)
     _label_total(total, names, GROUPINGS[by])
     shown = [_column(name, [row[name] for row in (*rows, total)], grouping, unit, digits) for name in names]
-    return _WRITERS[mode](_Page(shown, convention, tuple(caveats)))
+    return _WRITERS[mode](_Page(shown, _in_full(convention, grouping), tuple(caveats)))
 
 
 def _check_options(mode: object, unit: object, digits: object, top: object) -> None:
@@ -105,6 +106,11 @@ def _check_options(mode: object, unit: object, digits: object, top: object) -> N
         raise InputError(f"digits must be a whole number from 0 to {MAX_DIGITS}, not {digits!r}")
     if top is not None and (type(top) is not int or top < 0):
         raise InputError(f"top must be a number of rows, not {top!r}")
+
+
+def _in_full(convention: str, grouping: Grouping) -> str:
+    has_layers = any(record.call.op.startswith(LAYER_PREFIX) for record in grouping.records)
+    return f"{convention}; in layers, a comparison or an exp is 1" if has_layers else convention
 
 
 def _warn_if_empty(rows: list[Row]) -> None:
