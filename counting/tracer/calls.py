@@ -1,0 +1,130 @@
+"""The traced calls that are open, and the totals of those that have ended."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, TypeAlias
+
+from flopcal.counting.record import Record
+from flopcal.counting.tracer.trace_file import TraceRow
+
+ScopeNames: TypeAlias = tuple[str, ...]
+
+UNTRACED = "(untraced)"
+GROUPINGS = {"method": ("method", "parent"), "step": ("episode", "step"), "episode": ("episode",)}
+
+
+@dataclass(eq=False)
+class Call:
+    method: str
+    number: int | None = None
+    parent: "Call | None" = None
+    scope: ScopeNames = ()
+    adopts: bool = False  # takes the work of threads that are in no traced call
+    episode: int | None = None
+    step: int | None = None
+    flops: int = 0
+    inclusive_flops: int = 0
+    unmodelled: set[str] = field(default_factory=set)
+
+    @property
+    def parent_method(self) -> str | None:
+        return self.parent.method if self.parent else None
+
+    def ancestors(self) -> Iterator["Call"]:
+        call = self.parent
+        while call:
+            yield call
+            call = call.parent
+
+    def row(self, error: str) -> TraceRow:
+        return TraceRow(
+            *(self.number, self.parent.number if self.parent else None, self.method, self.parent_method),
+            *(self.episode, self.step, self.flops, self.inclusive_flops),
+            *(" ".join(sorted(self.unmodelled)), error, time.time_ns()),
+        )
+
+
+class CallTree:
+    """Each open call has a scope of its own, by which work finds its call on any thread or task."""
+
+    def __init__(self) -> None:
+        self.untraced = Call(UNTRACED)
+        self._open: dict[ScopeNames, Call] = {}
+        self._numbers = count()
+        self._episodes = count()
+        self._steps: Counter[int | None] = Counter()  # so far, by episode
+        self._totals: dict[str, dict[tuple[Any, ...], Counter[str]]] = {
+            by: defaultdict(Counter) for by in GROUPINGS
+        }
+
+    def begin(self, method: str, within: ScopeNames, marks: str | None, adopts: bool) -> Call:
+        scope, copies = (*within, method), count(2)
+        while scope in self._open:  # the same method, on another thread or task
+            scope = (*within, f"{method}#{next(copies)}")
+        parent = self._call_at(within)
+        call = self._open[scope] = Call(method, next(self._numbers), parent, scope, adopts)
+        if parent:
+            call.episode, call.step = parent.episode, parent.step
+        if marks == "episode" and call.episode is None:
+            call.episode, call.step = next(self._episodes), None
+        if marks == "step" and call.step is None:
+            call.step = self._steps[call.episode]
+            self._steps[call.episode] += 1
+        return call
+
+    def charge(self, records: Iterable[Record]) -> None:
+        flops: Counter[Call] = Counter()
+        for record in records:
+            call = self._call_at(record.scope) or self.untraced
+            flops[call] += record.flops or 0
+            if record.flops is None:
+                call.unmodelled.add(record.call.op)
+                self._count(call, unmodelled=record.times)
+        for call, amount in flops.items():
+            if amount:
+                call.flops += amount
+                self._count(call, flops=amount)
+                self._include(call, amount)
+
+    def end(self, call: Call) -> bool:
+        """False if it had been ended already."""
+        if self._open.get(call.scope) is not call:
+            return False
+        del self._open[call.scope]
+        self._count(call, calls=1)
+        return True
+
+    def open_calls(self) -> list[Call]:
+        """The innermost first."""
+        return list(reversed(self._open.values()))
+
+    def columns(self, by: str) -> dict[str, list[Any]]:
+        figures = ("calls", "flops", *(("inclusive_flops",) if by == "method" else ()), "unmodelled")
+        totals = self._totals[by]
+        if by == "method":
+            order = sorted(totals, key=lambda key: -totals[key]["inclusive_flops"])
+        else:
+            order = sorted(totals, key=lambda key: [(index is None, index) for index in key])
+        labels = {name: [key[index] for key in order] for index, name in enumerate(GROUPINGS[by])}
+        return labels | {name: [totals[key][name] for key in order] for name in figures}
+
+    def _call_at(self, scope: ScopeNames) -> Call | None:
+        for depth in range(len(scope), 0, -1):
+            if call := self._open.get(scope[:depth]):
+                return call
+        return next((call for call in reversed(self._open.values()) if call.adopts), None)
+
+    def _count(self, call: Call, **amounts: int) -> None:
+        keys = (call.method, call.parent_method), (call.episode, call.step), (call.episode,)
+        for totals, key in zip(self._totals.values(), keys, strict=True):
+            totals[key].update(amounts)
+
+    def _include(self, call: Call, flops: int) -> None:
+        lineage = [call, *call.ancestors()]
+        for member in lineage:
+            member.inclusive_flops += flops
+        for key in {(member.method, member.parent_method) for member in lineage}:  # once, under recursion
+            self._totals["method"][key]["inclusive_flops"] += flops
