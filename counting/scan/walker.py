@@ -7,16 +7,15 @@ no recursion, and takes any expression that Python can parse.
 import ast
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
-from functools import reduce
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias
 
 from flopcal.counting.scan.libraries import CALL, ITEM, LIBRARIES, OPERATOR, Ref, exports
 from flopcal.counting.scan.project import UNKNOWN, Project, Value, container_of, follow, module_of, union
 from flopcal.counting.scan.scopes import Scope
+from flopcal.counting.scan.syntax import Function, decorated_with, has_star, named_types, operands
 
-Visit: TypeAlias = Generator[ast.AST, Value, Value | None]
-Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Visit: TypeAlias = Generator[ast.AST, Value, Value]
 
 _IMPORTERS = {("importlib", "import_module"), ("pytest", "importorskip")}
 _PARTIAL = ("functools", "partial")
@@ -53,7 +52,7 @@ class Walker:
                 node = stack[-1].send(value)  # type: ignore[arg-type]  # None starts a generator
             except StopIteration as finished:
                 stack.pop()
-                value = finished.value or UNKNOWN
+                value = finished.value
             else:
                 name = _VISITED_AS.get(type(node), type(node).__name__.lower())
                 stack.append(getattr(self, f"_visit_{name}", self._visit_children)(node))
@@ -99,7 +98,7 @@ class Walker:
 
     def _visit_assign(self, node: ast.Assign) -> Visit:
         match node:
-            case ast.Assign([ast.Tuple(targets)], ast.Tuple(sources)) if not _has_star(*targets, *sources):
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(sources)) if not has_star(*targets, *sources):
                 values = []
                 for source in sources:
                     values.append((yield source))
@@ -210,8 +209,8 @@ class Walker:
         yield from self._decorate(node.decorator_list)
         self._project.bind(ref, CALL, (yield from self._declared(node.returns)))
         self._later.append((inner, node.body))
-        is_property = _decorated_with(node, "property", "cached_property")
-        if not _decorated_with(node, "setter", "deleter"):
+        is_property = decorated_with(node, "property", "cached_property")
+        if not decorated_with(node, "setter", "deleter"):
             self._bind(node.name, frozenset([(*ref, CALL) if is_property else ref]))
         return UNKNOWN
 
@@ -224,13 +223,13 @@ class Walker:
             declared = yield from self._declared(arg.annotation)
             inner.names[arg.arg] = declared | (yield from self._each([default]))
         inner.names.update({arg.arg: UNKNOWN for arg in (args.vararg, args.kwarg) if arg})
-        if positional and self._scope.kind == "class" and not _decorated_with(node, "staticmethod"):
+        if positional and self._scope.kind == "class" and not decorated_with(node, "staticmethod"):
             inner.names[positional[0].arg] = frozenset([self._scope.ref])
         return UNKNOWN
 
     def _declared(self, annotation: ast.expr | None) -> Visit:
         """Instances of the types that an annotation names."""
-        return follow((yield from self._each(_named_types(annotation))), CALL)
+        return follow((yield from self._each(named_types(annotation))), CALL)
 
     def _decorate(self, decorators: Sequence[ast.expr]) -> Visit:
         for decorator in decorators:
@@ -285,7 +284,7 @@ class Walker:
         return follow(value, ITEM)
 
     def _visit_operator(self, node: ast.BinOp | ast.UnaryOp | ast.Compare) -> Visit:
-        return follow((yield from self._each(_operands(node))), OPERATOR)
+        return follow((yield from self._each(operands(node))), OPERATOR)
 
     def _visit_boolop(self, node: ast.BoolOp) -> Visit:
         return self._each(node.values)
@@ -333,36 +332,3 @@ _VISITED_AS: dict[type, str] = {
     ast.MatchStar: "matchas",
     ast.TryStar: "try",
 }
-
-
-def _operands(node: ast.AST) -> list[ast.expr]:
-    return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
-
-
-def _has_star(*nodes: ast.expr) -> bool:
-    return any(isinstance(node, ast.Starred) for node in nodes)
-
-
-def _decorated_with(node: Function, *names: str) -> bool:
-    decorators = getattr(node, "decorator_list", ())
-    return any(getattr(decorator, "attr", getattr(decorator, "id", "")) in names for decorator in decorators)
-
-
-def _named_types(annotation: ast.expr | None) -> list[ast.expr]:
-    """The alternatives in an annotation, without their type arguments."""
-    named: list[ast.expr] = []
-    pending = [annotation]
-    while pending:
-        match node := pending.pop():
-            case ast.BinOp():
-                pending += [node.left, node.right]
-            case ast.Subscript(ast.Name("Optional" | "Union") | ast.Attribute(attr="Optional" | "Union")):
-                pending += node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-            case ast.Subscript():
-                pending.append(node.value)
-            case ast.Constant(str(text)) if all(map(str.isidentifier, text.split("."))):
-                first, *rest = text.split(".")
-                named.append(reduce(ast.Attribute, rest, cast(ast.expr, ast.Name(first, ast.Load()))))
-            case ast.Name() | ast.Attribute():
-                named.append(node)
-    return named

@@ -89,7 +89,7 @@ def build_nbody(rng: np.random.Generator, scale: float) -> Work:
 
 def build_wave(rng: np.random.Generator, scale: float) -> Work:
     rows, columns = scaled(220, scale, least=5), scaled(300, scale, least=5)
-    y, x = np.ogrid[-1 : 1 : rows * 1j, -1 : 1 : columns * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : rows * 1j, -1 : 1 : columns * 1j]
     pulse = np.pad(np.exp(-20 * (x**2 + y**2)), 1).astype(np.float32)
     courant = rng.uniform(0.4, 0.6, (rows, columns)).astype(np.float32)
     return partial(propagate, pulse, courant, 0.002, 60)
