@@ -21,6 +21,7 @@ from flopcal.errors import InputError
 PROFILE = "profile.json"
 _MANIFEST = ".flopcal-files"
 _LOCK = ".flopcal-lock"
+_ALIVE = ".alive"  # not _LOCK, or the run could not read its own workspace as a result
 _INCOMING = ".incoming"
 _UNFINISHED = ".unfinished-"
 
@@ -39,7 +40,7 @@ class Workspace:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lock = (path / _LOCK).open("ab")
+        self._lock = (path / _ALIVE).open("ab")
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

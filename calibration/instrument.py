@@ -48,14 +48,19 @@ class Instrument:
         if not self.also_trace:
             return samples
         try:
-            twins = {twin.call: twin for twin in run("trace")}
+            twins = run("trace")
         except MeasurementError:  # what trace cannot count, the hardware still has
             return samples
-        return [_beside(sample, twins.get(sample.call)) for sample in samples]
+        return [_beside(sample, twins) for sample in samples]
 
 
-def _beside(sample: Sample, twin: Sample | None) -> Sample:
-    return sample if twin is None else replace(sample, traced=twin.measured, by_class=twin.by_class)
+def _beside(sample: Sample, twins: list[Sample]) -> Sample:
+    """The sample with the figures of the first traced call like it, which leaves the list."""
+    for index, twin in enumerate(twins):
+        if (twin.call, twin.values) == (sample.call, sample.values):
+            del twins[index]
+            return replace(sample, traced=twin.measured, by_class=twin.by_class)
+    return sample
 
 
 def open_instrument(

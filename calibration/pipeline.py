@@ -106,6 +106,7 @@ def store(folder: Path, profile: Profile, tables: Tables) -> None:
     for table, rows in zip(TABLES, tables, strict=True):
         table.write(folder, rows)
     profile.write(folder / PROFILE)
+    read_profile(folder / PROFILE)  # one that cannot be read back must not replace one that can
 
 
 def publish(workspace: Workspace, profile: Profile, options: Options) -> None:

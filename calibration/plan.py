@@ -103,7 +103,7 @@ def make_plan(settings: Settings) -> Plan:
 
 
 def select_kernels(patterns: Sequence[str] | None, known: Mapping[str, Kernel]) -> list[str]:
-    """The kernels picked by name, else by family, by the op that they call, or by a wildcard."""
+    """The kernels picked by name, else by family or by a wildcard."""
     if patterns is None:
         return list(known)
     picked = set()
@@ -118,7 +118,7 @@ def select_kernels(patterns: Sequence[str] | None, known: Mapping[str, Kernel]) 
 
 
 def _matches(kernel: Kernel, pattern: str) -> bool:
-    return pattern in (kernel.family, *kernel.ops) or fnmatchcase(kernel.name, pattern)
+    return pattern == kernel.family or fnmatchcase(kernel.name, pattern)
 
 
 def _look_up(key: str, name: str, known: Iterable[str], what: str) -> str:
