@@ -7,9 +7,9 @@ from flopcal.errors import BackendUnavailableError, MeasurementError
 from flopcal.harness import perf, trace
 from flopcal.harness.machine import this_machine
 from flopcal.harness.perf.diagnosis import REPORT
+from flopcal.harness.perf.findings import Findings
 from flopcal.harness.perf.host import Host
 from flopcal.harness.perf.plan import whole_plan
-from flopcal.harness.perf.findings import Findings
 from flopcal.harness.rule import X87, Rule
 from flopcal.harness.select import choose
 from flopcal.harness.selftest.loops import Loop

@@ -44,6 +44,7 @@ typedef struct {
 
 pid_t own_tid(void);
 int64_t own_cpu_ns(void);
+bool has_child_processes(void);
 int list_threads(thread_list *list, bool all_threads);
 int hold_thread(affinity *self, pid_t tid, const group_request *request);
 bool release_thread(const affinity *self, pid_t tid);

@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from flopcal.errors import CountersLostError, MeasurementError
-from flopcal.harness.perf.children import Outsiders
+from flopcal.harness.children import ChildWatch, descendants
 from flopcal.harness.perf.counters import Counters, Tally
 from flopcal.harness.perf.plan import Group
 from flopcal.harness.perf.reading import PerfReading
@@ -14,13 +14,16 @@ _FORKED = "The block began in the parent process, which counts this one's work; 
 
 
 class PerfSession:
+    #: The child processes as of the outermost block. Younger ones inherit its counters.
+    _uncounted: ClassVar[tuple[int, ...]] = ()
+
     def __init__(self, passes: Sequence[Counters], on_loss: Callable[[Group], None]) -> None:
         self.passes = len(passes)
         self._counters = passes
         self._on_loss = on_loss
         self._done: list[tuple[Group, Tally]] = []
-        self._caveats: dict[str, None] = {}
-        self._open: tuple[Any, int, Outsiders] | None = None
+        self._caveats: tuple[str, ...] = ()
+        self._open: tuple[Any, int, ChildWatch] | None = None
 
     def start(self) -> None:
         if self._open or len(self._done) == self.passes:
@@ -30,16 +33,18 @@ class PerfSession:
         if block.outermost and block.counted.missed_ns > 0 and not block.counted.running_ns:
             counters.stop(block)
             raise self._loss(counters.group, "the counters are taken, so the block has not run")
-        self._open = block, threading.get_ident(), Outsiders(outermost=block.outermost)
+        if block.outermost:
+            PerfSession._uncounted = descendants()
+        self._open = block, threading.get_ident(), ChildWatch(self._uncounted)
 
     def stop(self) -> None:
         if not self._open:
             raise MeasurementError("this session has no pass to stop")
-        (block, starter, outsiders), self._open = self._open, None
+        (block, starter, children), self._open = self._open, None
         counters = self._counters[len(self._done)]
         tally = counters.stop(block)
         if tally is None:
-            self._caveats[_FORKED] = None
+            self._caveats += (_FORKED,)
             tally = Tally([0] * len(counters.group), 0, 0, 0, 0)
         elif starter != threading.get_ident():
             raise MeasurementError("a block must end on the thread that began it")
@@ -48,14 +53,14 @@ class PerfSession:
             raise self._loss(
                 counters.group, f"the counters ran for {share}% of the block, and are never scaled"
             )
-        elif caveat := outsiders.caveat():
-            self._caveats[caveat] = None
+        else:
+            self._caveats += children.caveats()
         self._done.append((counters.group, tally))
 
     def reading(self) -> PerfReading:
         if len(self._done) < self.passes:
             raise MeasurementError(f"only {len(self._done)} of the session's {self.passes} passes are whole")
-        return PerfReading(self._done, tuple(self._caveats))
+        return PerfReading(self._done, tuple(dict.fromkeys(self._caveats)))
 
     def _loss(self, group: Group, what: str) -> CountersLostError:
         self._on_loss(group)

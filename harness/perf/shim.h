@@ -51,5 +51,4 @@ int block_start(block *self, const group_request *request);
 int block_stop(block *self); /* does nothing to a block that is not open */
 bool any_block_open(void);
 bool is_open(const group_request *request);
-bool has_child_processes(void);
 uintptr_t meter_address(void);

@@ -178,6 +178,8 @@ def _event_set(name: str, data: dict[str, Any]) -> EventSet:
 def _cpu(number: int, data: dict[str, Any], sets: Mapping[str, EventSet]) -> Cpu:
     where = f"CPU {number}"
     _check(where, data, _CPU_KEYS, required=("name", "vendor", "models"))
+    if "family" not in data and not data["vendor"].startswith("0x"):
+        raise ValueError(f'{where} lacks family, which only Arm\'s implementers, such as "0x41", go without')
     if ("set" in data) == ("unusable" in data):
         raise ValueError(f"{where} should have either a set or a reason why it is unusable")
     if "set" in data and data["set"] not in sets:

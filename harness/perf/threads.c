@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -40,22 +41,41 @@ static int append(thread_list *list, pid_t tid)
     return 0;
 }
 
-static int append_others(thread_list *list)
+static int read_others(thread_list *list, DIR *folder)
 {
-    DIR *folder = opendir("/proc/self/task");
-    if (!folder)
-        return errno == EMFILE || errno == ENFILE ? errno : THREADS_UNLISTED;
     bool found_self = false; /* it is not, in a /proc of another PID namespace */
-    int error = 0;
-    for (struct dirent *entry; !error && (entry = readdir(folder));) {
+    list->size = 1;
+    for (struct dirent *entry; (entry = readdir(folder));) {
         pid_t tid = atoi(entry->d_name);
         if (tid == list->tids[0])
             found_self = true;
-        else if (tid > 0)
-            error = append(list, tid);
+        else if (tid > 0 && append(list, tid))
+            return ENOMEM;
+    }
+    return found_self ? 0 : THREADS_UNLISTED;
+}
+
+/* The folder has a link for each thread, and two more. */
+static bool has_them_all(const thread_list *list, DIR *folder)
+{
+    struct stat status;
+    return fstat(dirfd(folder), &status) == 0 && status.st_nlink <= list->size + 2;
+}
+
+/* A listing skips a live thread when another one exits under it. */
+static int append_others(thread_list *list)
+{
+    enum { ATTEMPTS = 10 };
+    DIR *folder = opendir("/proc/self/task");
+    if (!folder)
+        return errno == EMFILE || errno == ENFILE ? errno : THREADS_UNLISTED;
+    int error = read_others(list, folder);
+    for (int attempt = 1; attempt < ATTEMPTS && (error || !has_them_all(list, folder)); attempt++) {
+        rewinddir(folder);
+        error = read_others(list, folder);
     }
     closedir(folder);
-    return error || found_self ? error : THREADS_UNLISTED;
+    return error;
 }
 
 int list_threads(thread_list *list, bool all_threads)

@@ -27,13 +27,16 @@ bool watch_has_no_heirs(const watch *self)
     return !has_child_processes() && watches_every_thread(self);
 }
 
-/* A thread that has exited stays in the list, with an empty group: a dead main thread is listed for good. */
+/* The caller's group opens first, so the request is sound. The kernel still rejects a member if the thread
+   exits or gains an heir after the leader has opened. One that has exited before keeps an empty group. */
 static int open_thread(watched *thread, const group_request *request)
 {
     int error = request->hold ? hold_thread(&thread->held, thread->tid, request) : 0;
     if (!error)
         error = group_open(&thread->events, request, thread->tid);
-    return error == ESRCH && thread->tid != own_tid() ? 0 : error;
+    if (!error || thread->tid == own_tid())
+        return error;
+    return error == ESRCH ? 0 : error == EINVAL || error == ENODEV ? THREADS_UNSETTLED : error;
 }
 
 static int open_listed(watch *self, const thread_list *list)
@@ -58,15 +61,12 @@ static int open_settled(watch *self)
     if (!error)
         error = open_listed(self, &list);
     free(list.tids);
-    /* An heir can also make the kernel reject the rest of its parent's group. */
-    if ((!error || error == EINVAL) && !watches_every_thread(self))
-        return THREADS_UNSETTLED;
-    return error;
+    return error || watches_every_thread(self) ? error : THREADS_UNSETTLED;
 }
 
 int watch_open(watch *self, const group_request *request)
 {
-    enum { ATTEMPTS = 100 };
+    enum { ATTEMPTS = 1000 };
     int error = THREADS_UNSETTLED;
     for (int attempt = 0; attempt < ATTEMPTS && error == THREADS_UNSETTLED; attempt++) {
         *self = (watch){.request = *request};

@@ -53,8 +53,9 @@ class SimulatedKernel:
         self.groups = {}  # by descriptor
         self.calls = Counter()
         self._counts = cache(machine.counts)
-        self._type, cpus = next(iter(machine.pmus.values()))
+        self._type, cpus = next(iter(machine.pmus.values()), (None, None))
         self._cpus = {int(cpus)} if len(machine.pmus) > 1 else None
+        self._injected = Counter()
         self._working = None
         self._keeper = self._tracing = None
 
@@ -69,7 +70,9 @@ class SimulatedKernel:
             raise OSError(errno.EACCES, "")
         if attr.type != self._type:
             raise OSError(errno.ENOENT, "")
-        if (tid, attr.flags & INHERIT) != (group.tid, group.inherit) or len(group.configs) == self.machine.counters:
+        if (tid, attr.flags & INHERIT) != (group.tid, group.inherit) or len(
+            group.configs
+        ) == self.machine.counters:
             raise OSError(errno.EINVAL, "")
         descriptor = os.open(os.devnull, os.O_RDONLY)
         group.configs.append(attr.config)
@@ -107,6 +110,10 @@ class SimulatedKernel:
         os.close(descriptor)
         return 0
 
+    def inject(self, mix):
+        """Count instructions that this host may be unable to run."""
+        self._injected.update(mix)
+
     def _enter(self, call):
         self.calls[call] += 1
         if call in self.faults.failures:
@@ -123,7 +130,7 @@ class SimulatedKernel:
 
     def _advance(self, group):
         self._tracing.stop()
-        mix = self._tracing.reading().mix
+        mix, self._injected = self._injected + Counter(self._tracing.reading().mix), Counter()
         self._tracing = _start_tracing()
         running_ns = self._running_ns(group)
         group.enabled_ns += TICK_NS

@@ -4,14 +4,21 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import pytest
+
 from flopcal.harness.machine import cpuinfo
 from tests.harness.perf.simulation import vendors
 
 RAW_TYPE = 4
 OTHER_TYPE = 10  # handed out at boot
+HOST_FLAGS = cpuinfo().get("flags", "").split()
 # The code really runs on this host, so every simulated Intel part has the vectors that this host has.
-HOST_VECTORS = "avx512f" if "avx512f" in cpuinfo().get("flags", "").split() else ""
+HOST_VECTORS = "avx512f" if "avx512f" in HOST_FLAGS else ""
 P_CORE = min(os.sched_getaffinity(0))
+
+needs_x86_with_fma = pytest.mark.skipif(
+    "fma" not in HOST_FLAGS, reason="the simulated PMUs need x86-64 with FMA"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,13 @@ class Machine:
 
 
 def x86(vendor, family, model, flags):
-    return {"processor": 0, "vendor_id": vendor, "cpu family": family, "model": model, "flags": f"fpu {flags}"}
+    return {
+        "processor": 0,
+        "vendor_id": vendor,
+        "cpu family": family,
+        "model": model,
+        "flags": f"fpu {flags}",
+    }
 
 
 def intel(model, counters, flags=HOST_VECTORS, counts=vendors.intel, **more):
@@ -49,7 +62,9 @@ def intel(model, counters, flags=HOST_VECTORS, counts=vendors.intel, **more):
 
 def hybrid(model, counters, p_core=P_CORE):
     e_cores = ",".join(str(cpu) for cpu in {*os.sched_getaffinity(0), 1000} - {p_core})
-    return intel(model, counters, pmus={"cpu_core": (RAW_TYPE, str(p_core)), "cpu_atom": (OTHER_TYPE, e_cores)})
+    return intel(
+        model, counters, pmus={"cpu_core": (RAW_TYPE, str(p_core)), "cpu_atom": (OTHER_TYPE, e_cores)}
+    )
 
 
 def amd(family, model, counts, flags="perfctr_core"):

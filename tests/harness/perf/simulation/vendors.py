@@ -8,7 +8,11 @@ from fractions import Fraction
 BITS = {"float16": 16, "bfloat16": 16, "float32": 32, "float64": 64}
 ARITHMETIC = {"add": 1, "mul": 1, "div": 1, "sqrt": 1, "fma": 2}
 INTEL_MASK_BITS = {
-    0xC7: [(width, precision) for width in ("scalar", "128", "256", "512") for precision in ("float64", "float32")],
+    0xC7: [
+        (width, precision)
+        for width in ("scalar", "128", "256", "512")
+        for precision in ("float64", "float32")
+    ],
     0xCF: [(width, "float16") for width in ("scalar", "complex", "128", "256", "512")],
 }
 AMD_MASK_BIT = {"add": 0x01, "mul": 0x02, "div": 0x04, "sqrt": 0x04, "fma": 0x08}
@@ -39,7 +43,9 @@ def _amd(config, operation, mask):
 
 
 def zen1(config, operation):
-    return _amd(config, operation, AMD_MASK_BIT.get(operation.kind, 0) << 4 * (operation.precision == "float64"))
+    return _amd(
+        config, operation, AMD_MASK_BIT.get(operation.kind, 0) << 4 * (operation.precision == "float64")
+    )
 
 
 def zen2(config, operation):
@@ -65,7 +71,9 @@ def arm(vector_bits, *, by_precision=False):
         scalable = operation.width != "scalar" and int(operation.width) > 128
         pairs = [0x80C0]
         if by_precision:
-            pairs.append({"float16": 0x80C2, "float32": 0x80C4, "float64": 0x80C6}.get(operation.precision, 0))
+            pairs.append(
+                {"float16": 0x80C2, "float32": 0x80C4, "float64": 0x80C6}.get(operation.precision, 0)
+            )
         if config not in [pair + (not scalable) for pair in pairs]:
             return 0
         return ARITHMETIC.get(operation.kind, 0) * (Fraction(128, vector_bits) if scalable else 1)
