@@ -7,22 +7,18 @@ from statistics import median
 from flopcal.calibration.explorer import relative_error
 from flopcal.calibration.result import Row, parse_size
 from flopcal.harness.rule import CLASSES
+from flopcal.kernels.kernel import study_of
 
 #: A constant's range of sizes grows downwards while the ratio stays within this share of it.
 STEADY = 0.05
 _LEAST_POINTS = 3
 
 
-def parent_kernel(name: str) -> str:
-    """The kernel that a study belongs to, or else the name itself."""
-    return name.partition("/")[0]
-
-
 def corrections(measurements: Sequence[Row], kernels: Sequence[Row]) -> list[Row]:
     """One row of corrections.csv for each op, variant and dtype in these rows of measurements.csv."""
     groups: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
     for row in measurements:
-        if row["role"] != "program" and parent_kernel(row["kernel"]) == row["kernel"]:
+        if row["role"] != "program" and not study_of(row["kernel"]):
             groups[row["op"], row["variant"], row["dtype"]].append(row)
     families = {row["kernel"]: row["family"] for row in kernels}
     found = [_correction(rows) for rows in groups.values() if any(row["role"] == "fit" for row in rows)]
@@ -31,9 +27,13 @@ def corrections(measurements: Sequence[Row], kernels: Sequence[Row]) -> list[Row
 
 def _correction(rows: Sequence[Row]) -> Row:
     fitted = [row for row in rows if row["role"] == "fit"]
-    # Kernels can share an op; the constant is that of the one named after it, or else the first.
-    kernel = next((row["kernel"] for row in fitted if row["kernel"] == row["op"]), fitted[0]["kernel"])
-    own = [row for row in fitted if row["kernel"] == kernel]
+    # Kernels share ops, and float32 input can reach a float64 routine; one episode sets the constant.
+    best = min(fitted, key=lambda row: (row["kernel"] != row["op"], row["kernel_dtype"] != row["dtype"]))
+    own = [
+        row
+        for row in fitted
+        if (row["kernel"], row["kernel_dtype"]) == (best["kernel"], best["kernel_dtype"])
+    ]
     priced = [row for row in own if row["analytic"]]
     scale = "analytic" if priced else "elements"
     steady = _steady_range(priced or own, scale)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from flopcal.calibration.sample import Role, Sample
 from flopcal.errors import InputError
-from flopcal.kernels.kernel import Kernel, Size
+from flopcal.kernels.kernel import Kernel, Size, study_of
 
 if TYPE_CHECKING:
     from flopcal.calibration.models import ModelSet
@@ -106,7 +106,10 @@ class Move(NamedTuple):
 
 
 def play(episode: Episode, measure: Measure, features: Mapping[str, Feature] = FEATURES) -> Iterator[Move]:
-    """Run an episode. Its reward is the mean held-out error, or NaN if no size is held out."""
+    """Run an episode. Its reward is the mean held-out error of a fit to it alone, so lower is better.
+
+    That is NaN if no size is held out, and for a study, which cannot be fitted without its kernel.
+    """
     state = State(episode.kernel.name, episode.dtype, episode.grid, episode.candidates, len(episode.grid))
     while True:
         seen = {name: float(feature(state)) for name, feature in features.items()}
@@ -122,7 +125,7 @@ def play(episode: Episode, measure: Measure, features: Mapping[str, Feature] = F
     if not state.samples:
         raise NotImplementedError("it makes no op call that has a formula")
     unseen = [sample for size in episode.held_out for sample in measure(size, "held-out")]
-    yield Move(seen, None, unseen, _mean_error(state.samples, unseen))
+    yield Move(seen, None, unseen, math.nan if study_of(state.kernel) else _mean_error(state.samples, unseen))
 
 
 def spread(sizes: Sequence[Size], count: int) -> tuple[Size, ...]:

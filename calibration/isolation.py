@@ -83,7 +83,7 @@ def _once(work: Callable[[], Any]) -> Iterator[Any]:
 def describe(error: BaseException) -> str:
     """An exception as one line."""
     text = " ".join(str(error).split())[:300]
-    if isinstance(error, FlopcalError):
+    if text and isinstance(error, FlopcalError | NotImplementedError):
         return text
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 

@@ -87,7 +87,7 @@ def _columns(kind: type, names: str) -> dict[str, type]:
 
 MEASUREMENTS = Table(
     "measurements.csv",
-    _columns(str, "kernel op variant dtype size")
+    _columns(str, "kernel kernel_dtype op variant dtype size")
     | {"seed": int, "role": str}
     | _columns(int, "elements analytic measured")
     | _columns(float, "predicted traced")

@@ -87,7 +87,8 @@ def _moves(episode: Episode, plan: Plan, instrument: Instrument) -> Iterator[Any
         return instrument.measure(episode.kernel, episode.dtype, seed, size, role)
 
     for move in play(episode, measure, plan.features):
-        yield move.features, move.action, [measurement_row(sample) for sample in move.samples], move.reward
+        rows = [measurement_row(sample) | {"kernel_dtype": episode.dtype} for sample in move.samples]
+        yield move.features, move.action, rows, move.reward
 
 
 def _kernel_row(episode: Episode, outcome: Outcome, rows: list[Row]) -> Row:

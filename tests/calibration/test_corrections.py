@@ -7,7 +7,12 @@ KERNELS = [{"kernel": "k", "family": "blas"}]
 
 def row(size, analytic, measured, **more):
     usual = {"kernel": "k", "op": "k", "variant": "", "dtype": "float64", "role": "fit", "traced": None}
-    return usual | {"size": str(size), "elements": 10, "analytic": analytic, "measured": measured} | more
+    return (
+        usual
+        | {"kernel_dtype": "float64"}
+        | {"size": str(size), "elements": 10, "analytic": analytic, "measured": measured}
+        | more
+    )
 
 
 def test_a_constant_comes_with_the_sizes_that_it_holds_for():
