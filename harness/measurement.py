@@ -106,7 +106,9 @@ class Measurement:
     def _finish(self, *, warn: bool) -> None:
         self._reading = self._session.reading()
         if warn and self.caveats:
-            warnings.warn(f"incomplete measurement: {' '.join(self.caveats)}", IncompleteWarning, stacklevel=3)
+            warnings.warn(
+                f"incomplete measurement: {' '.join(self.caveats)}", IncompleteWarning, stacklevel=3
+            )
 
 
 def deferred_work(value: object) -> tuple[str, ...]:
