@@ -24,9 +24,11 @@ typedef struct {
 /* One measurement. The caller zeroes it and sets `rule`; the counts are valid after `trace_stop`. */
 typedef struct trace_block {
     const trace_rule *rule;
-    uint32_t kinds; /* how many entries of `lanes` and `own_lanes` are in use */
+    uint32_t kinds; /* how many entries of `lanes` are in use */
     uint64_t lanes[TRACE_KINDS];
-    uint64_t own_lanes[TRACE_KINDS]; /* the part that ran on the thread that opened the block */
+    uint64_t flops;
+    uint64_t own_flops; /* the part that ran on the thread that opened the block */
+    int has_unclassed;
     uint64_t incidents[TRACE_INCIDENTS];
     int overlapped; /* another thread, not started from this block, had a block open too */
     int paused;     /* the whole block lay inside one pause of the meter */

@@ -28,7 +28,7 @@ static void after_fork(void) {
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, after_fork); }
 
 const char *trace_obstacle(void) {
-    if (procfs_thread_count() < 1) return "/proc is not mounted, so the threads of this process cannot be found";
+    if (procfs_status().threads < 1) return "/proc is not mounted, so the threads of this process cannot be found";
     return arch_obstacle();
 }
 
@@ -56,11 +56,10 @@ static void enter(struct context *self) {
 
 /* A thread may start others before it is adopted, so go on until a round brings in nobody. */
 static struct process_status gather_threads(struct context *self) {
-    struct process_status status;
-    census_take(self, &status);
+    struct process_status status = census_take(self);
     for (int round = 0; round < ADOPTION_ROUNDS && adopt_threads(self); round++) {
         images_refresh();
-        census_take(self, &status);
+        status = census_take(self);
     }
     return status;
 }
@@ -84,7 +83,7 @@ static void take_totals(trace_block *block) {
     uint64_t lanes[TRACE_KINDS];
     uint32_t kinds = block->kinds = kinds_count();
     tally_read(&block->owner->tally, lanes, kinds);
-    for (uint32_t kind = 0; kind < kinds; kind++) block->own_lanes[kind] = lanes[kind] - block->own_lanes[kind];
+    block->own_flops = kinds_flops(lanes, kinds, block->rule) - block->own_flops;
     census_total(lanes, kinds);
     for (uint32_t kind = 0; kind < kinds; kind++) block->lanes[kind] = lanes[kind] - block->lanes[kind];
     for (int incident = 0; incident < TRACE_INCIDENTS; incident++)
@@ -124,8 +123,10 @@ static enum trace_status close_block(trace_block *block) {
     if (is_owner) {
         struct context *self = block->owner;
         enter(self); /* notices if we have been lost, and recovers for the blocks that stay open */
-        census_take(self, NULL);
+        census_review(self); /* only a thread that ran unseen could have started one that we do not know */
         take_totals(block);
+        block->flops = kinds_flops(block->lanes, block->kinds, block->rule);
+        block->has_unclassed = kinds_any_unclassed(block->lanes, block->kinds);
         block->paused = block->pauses & 1 && block->pauses == self->tally.pauses;
     }
     *link = block->outer;

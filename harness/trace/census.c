@@ -105,12 +105,17 @@ static void enrol(int thread) {
     context->state = NATIVE;
 }
 
-void census_take(const struct context *self, struct process_status *status) {
+int census_review(const struct context *self) {
+    int threads = 0;
+    FOR_EACH_THREAD(context) threads += context == self || review(context);
+    return threads;
+}
+
+struct process_status census_take(const struct context *self) {
     /* Listing threads is slow, and needless if there are as many as we know of. */
     uint64_t births_before = births;
-    if (status) *status = procfs_status();
-    int threads = status ? status->threads : procfs_thread_count(), known = 1;
-    FOR_EACH_THREAD(context) known += context != self && review(context);
-    if (threads == known && births == births_before) return;
-    if (!procfs_each_thread(enrol)) incidents[TRACE_UNSEEN]++;
+    struct process_status status = procfs_status();
+    bool all_known = census_review(self) == status.threads && births == births_before;
+    if (!all_known && !procfs_each_thread(enrol)) incidents[TRACE_UNSEEN]++;
+    return status;
 }

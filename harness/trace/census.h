@@ -4,9 +4,10 @@
 
 #include "procfs.h"
 
-/* Finds new threads, retires those that have gone, and records an incident for any that ran natively.
-   Fills in `status` on the way, unless that is NULL. */
-void census_take(const struct context *self, struct process_status *status);
+/* Retires threads that have gone, and records an incident for any that ran natively. Returns how many are left. */
+int census_review(const struct context *self);
+/* Reviews the threads that we know, and finds those that we do not. */
+struct process_status census_take(const struct context *self);
 /* The lanes that all threads, past and present, have counted. */
 void census_total(uint64_t *lanes, uint32_t kinds);
 /* For the child of a fork, where no other thread survives. */

@@ -64,6 +64,12 @@ uint64_t kinds_flops(const uint64_t *lanes, uint32_t count, const trace_rule *ru
     return flops;
 }
 
+bool kinds_any_unclassed(const uint64_t *lanes, uint32_t count) {
+    for (uint32_t index = 0; index < count; index++)
+        if (lanes[index] && !weight_offsets[index]) return true;
+    return false;
+}
+
 void trace_describe(uint32_t index, trace_kind *kind) {
     uint32_t key = keys[index];
     kind->operation = key & 15;

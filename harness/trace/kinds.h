@@ -36,5 +36,6 @@ void bill_add(struct bill *bill, struct work work, const uint8_t *instruction, s
 
 uint32_t kinds_count(void);
 uint64_t kinds_flops(const uint64_t *lanes, uint32_t count, const trace_rule *rule);
+bool kinds_any_unclassed(const uint64_t *lanes, uint32_t count);
 
 #endif

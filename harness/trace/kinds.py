@@ -28,9 +28,9 @@ def operation_of(operation: int, precision: int, width: int) -> Operation | None
     return Operation(CLASSES[operation], _PRECISIONS[precision], name)
 
 
-def lanes_by_kind(lanes: Any, count: int) -> dict[Kind, int]:
-    """The nonzero entries of one of a block's arrays."""
-    return {_kind(index): executed for index, executed in enumerate(ffi.unpack(lanes, count)) if executed}
+def lanes_by_kind(block: Any) -> dict[Kind, int]:
+    """What a closed `trace_block` executed."""
+    return {_kind(index): lanes for index, lanes in enumerate(ffi.unpack(block.lanes, block.kinds)) if lanes}
 
 
 def weights_of(rule: Rule) -> Any:

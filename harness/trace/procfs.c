@@ -5,14 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define TASKS "/proc/self/task"
-
-int procfs_thread_count(void) {
-    struct stat folder;
-    return stat(TASKS, &folder) == 0 ? (int)folder.st_nlink - 2 : -1;
-}
 
 bool procfs_each_thread(void (*visit)(int thread)) {
     long folder = SYSCALL(SYS_openat, AT_FDCWD, TASKS, O_RDONLY | O_DIRECTORY | O_CLOEXEC), size;
@@ -42,7 +36,7 @@ static uint64_t field_of(const char *text, const char *name, int base, uint64_t 
 }
 
 struct process_status procfs_status(void) {
-    char text[2048];
+    char text[8192]; /* a user may be in hundreds of groups, which come first */
     read_text("/proc/self/status", text, sizeof text);
     return (struct process_status){
         .threads = (int)field_of(text, "\nThreads:", 10, UINT64_MAX),

@@ -12,8 +12,6 @@ struct process_status {
 
 /* Where /proc cannot tell, `threads` is negative and every signal counts as caught. */
 struct process_status procfs_status(void);
-/* The same count, more cheaply. */
-int procfs_thread_count(void);
 bool procfs_each_thread(void (*visit)(int thread));
 /* False if the thread is running, or if /proc cannot tell. */
 bool procfs_read_sleep(int thread, struct sleep *sleep);

@@ -3,8 +3,7 @@
 import importlib
 import platform
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -20,36 +19,18 @@ _INCIDENTS = {
 }
 
 
-def _flops(lanes: Mapping[Kind, int], rule: Rule) -> int:
-    return sum(rule.weight(kind.operation) * count for kind, count in lanes.items() if kind.operation)
-
-
-@dataclass(frozen=True)
 class TraceReading:
-    """The exact instruction mix of a block, and a rule to read it under."""
+    """The exact instruction mix of a closed `trace_block`. Breakdowns are worked out when asked for."""
 
-    flops: int
-    caveats: tuple[str, ...]
-    _lanes: Mapping[Kind, int]
-    _rule: Rule
-
-    @classmethod
-    def of_block(cls, block: Any, rule: Rule, other_caveats: tuple[str, ...]) -> "TraceReading":
-        lanes = lanes_by_kind(block.lanes, block.kinds)
-        caveats = (*_block_caveats(block, lanes, rule), *_instruction_caveats(lanes, rule), *other_caveats)
-        return cls(_flops(lanes, rule), caveats, lanes, rule)
-
-    @classmethod
-    def of_forked_child(cls, rule: Rule) -> "TraceReading":
-        return cls(0, ("The block was opened before a fork, and counts nothing in the child.",), {}, rule)
+    def __init__(self, block: Any, rule: Rule, other_caveats: tuple[str, ...]) -> None:
+        self._block = block
+        self._rule = rule
+        self.flops: int = block.flops
+        self.caveats = (*self._thread_caveats(), *self._instruction_caveats(), *other_caveats)
 
     @cached_property
     def mix(self) -> Mix:
-        mix: Counter[Operation] = Counter()
-        for kind, count in self._lanes.items():
-            if kind.operation:
-                mix[kind.operation] += count
-        return dict(sorted(mix.items()))
+        return _mix(self._lanes.items())
 
     @property
     def by_class(self) -> Mapping[str, int]:
@@ -72,29 +53,42 @@ class TraceReading:
             flops[group(operation)] += self._rule.weight(operation) * count
         return dict(+flops)
 
+    @cached_property
+    def _lanes(self) -> dict[Kind, int]:
+        return lanes_by_kind(self._block)
 
-def _block_caveats(block: Any, lanes: Mapping[Kind, int], rule: Rule) -> Iterator[str]:
-    yield from (caveat for incident, caveat in _INCIDENTS.items() if block.incidents[incident])
-    if block.paused:
-        yield "The block ran inside flopcal's own bookkeeping, where its thread is not counted."
-    if block.overlapped and (
-        foreign := _flops(lanes, rule) - _flops(lanes_by_kind(block.own_lanes, block.kinds), rule)
-    ):
-        yield (
-            f"Another thread was measuring at the same time. A block counts every thread, and {foreign:,} "
-            "of these FLOPs ran on threads other than the one that opened it."
-        )
+    def _thread_caveats(self) -> Iterator[str]:
+        block = self._block
+        for incident, caveat in _INCIDENTS.items():
+            if block.incidents[incident]:
+                yield caveat
+        if block.paused:
+            yield "The block ran inside flopcal's own bookkeeping, where its thread is not counted."
+        if block.overlapped and (foreign := block.flops - block.own_flops):
+            yield (
+                f"Another thread was measuring at the same time. A block counts every thread, and {foreign:,} "
+                "of these FLOPs ran on threads other than the one that opened it."
+            )
+
+    def _instruction_caveats(self) -> Iterator[str]:
+        if self._block.has_unclassed:
+            name = importlib.import_module(f"flopcal.harness.trace.{platform.machine()}").name_instruction
+            found = sorted(
+                f"{name(kind.sample)} ({n:,})" for kind, n in self._lanes.items() if not kind.operation
+            )
+            yield f"Instructions that do floating-point work of unknown size are left out: {', '.join(found)}."
+        if self._rule.masked_lanes:
+            return
+        if masked := self._rule.flops(_mix(item for item in self._lanes.items() if item[0].masked)):
+            yield (
+                f"Rule {self._rule.name!r} leaves out masked lanes, but the trace back end counts masked "
+                f"instructions at full width: up to {masked:,} of these FLOPs are too many."
+            )
 
 
-def _instruction_caveats(lanes: Mapping[Kind, int], rule: Rule) -> Iterator[str]:
-    if unclassed := {kind.sample: count for kind, count in lanes.items() if not kind.operation}:
-        architecture = importlib.import_module(f"flopcal.harness.trace.{platform.machine()}")
-        names = sorted(
-            f"{architecture.name_instruction(code)} ({count:,})" for code, count in unclassed.items()
-        )
-        yield f"Instructions that do floating-point work of unknown size are left out: {', '.join(names)}."
-    if not rule.masked_lanes and (masked := _flops({k: n for k, n in lanes.items() if k.masked}, rule)):
-        yield (
-            f"Rule {rule.name!r} leaves out masked lanes, but the trace back end counts masked instructions "
-            f"at full width: up to {masked:,} of these FLOPs are too many."
-        )
+def _mix(lanes: Iterable[tuple[Kind, int]]) -> Mix:
+    mix: Counter[Operation] = Counter()
+    for kind, count in lanes:
+        if kind.operation:
+            mix[kind.operation] += count
+    return dict(sorted(mix.items()))

@@ -2,7 +2,6 @@
 
 import errno
 import os
-from typing import Any
 
 from flopcal.errors import BackendUnavailableError, MeasurementError
 from flopcal.harness.children import ChildWatch
@@ -12,49 +11,56 @@ from flopcal.harness.trace.kinds import weights_of
 from flopcal.harness.trace.reading import TraceReading
 
 _BLOCK = ffi.typeof("trace_block *")
+_FORKED = "The block was opened before a fork, and counts nothing in the child."
 
 
 class TraceSession:
     """One measurement of every thread of the process."""
 
     passes = 1
+    _children: ChildWatch | None = None  # once started
+    _child_caveats: tuple[str, ...] = ()
+    _status: int | None = None  # once stopped
 
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
-        self._block: Any = None
-        self._status: int | None = None
-        self._child_caveats: tuple[str, ...] = ()
+        self._block = ffi.new(_BLOCK)
+        self._block.rule = weights_of(rule)
 
     def start(self) -> None:
-        if self._block is not None:
+        if self._children:
             raise MeasurementError("a trace session can be started only once")
         self._children = ChildWatch()
-        # A session that is dropped while open, as after Ctrl-C, must not keep the process in the cache.
-        block = ffi.gc(ffi.new(_BLOCK, [weights_of(self._rule)]), lib.trace_stop)
-        if error := lib.trace_start(block):
+        if error := lib.trace_start(self._block):
+            self._children = None
             raise BackendUnavailableError(_no_cache(error))
-        self._block = block
 
     def stop(self) -> None:
-        if self._block is None:
+        if not self._children:
             raise MeasurementError("this trace session has not been started")
         if self._status is None:
             self._status = lib.trace_stop(self._block)
-            ffi.gc(self._block, None)
             self._child_caveats = self._children.caveats()
-            self._check_thread()
+            self._check_ending()
 
     def reading(self) -> TraceReading:
         if self._status is None:
             raise MeasurementError("this trace session has not been stopped")
-        self._check_thread()
+        self._check_ending()
         if self._status == lib.TRACE_FORKED:
-            return TraceReading.of_forked_child(self._rule)
-        return TraceReading.of_block(self._block, self._rule, self._child_caveats)
+            return TraceReading(ffi.new(_BLOCK), self._rule, (_FORKED,))
+        return TraceReading(self._block, self._rule, self._child_caveats)
 
-    def _check_thread(self) -> None:
+    def __del__(self) -> None:
+        """A session that is dropped while open, as after Ctrl-C, must not keep the process in the cache."""
+        if self._children and self._status is None:
+            lib.trace_stop(self._block)
+
+    def _check_ending(self) -> None:
         if self._status == lib.TRACE_WRONG_THREAD:
             raise MeasurementError("a measurement must end on the thread that started it")
+        if self._status == lib.TRACE_NOT_OPEN:
+            raise MeasurementError("the measurement was interrupted while it started or ended")
 
 
 class TraceBackend:
