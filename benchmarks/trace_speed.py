@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -18,9 +19,10 @@ import flopcal
 
 Work = Callable[[], object]
 
+ROUNDS = 30
 EMPTY_BLOCKS = 200
 EMPTY_BLOCK_MICROSECONDS = 50
-TIMES_FASTER_THAN_CALLGRIND = 20
+GAIN_OVER_CALLGRIND = 20
 
 
 def python_loop() -> float:
@@ -49,8 +51,13 @@ def traced(work: Work) -> Work:
     return lambda: flopcal.measure(work, backend="trace")
 
 
+def seconds_within_a_block(work: Work) -> float:
+    with flopcal.measure(backend="trace"):
+        return best_seconds({"work": work}, rounds=1)["work"]
+
+
 def callgrind_seconds() -> dict[str, float] | None:
-    """Times the workloads in a process under callgrind, set to count each instruction as a FLOP count needs."""
+    """Times the workloads under callgrind, counting each instruction as a FLOP count needs."""
     if not shutil.which("valgrind"):
         return None
     with tempfile.TemporaryDirectory() as folder:
@@ -60,23 +67,26 @@ def callgrind_seconds() -> dict[str, float] | None:
 
 
 def report_workloads(callgrind: dict[str, float] | None) -> None:
-    print(f"{'':18}{'native ms':>10}{'trace':>8}{'callgrind':>11}")
+    print("trace: the code inside an open block; whole: opening and closing the block as well")
+    print(f"{'':18}{'native ms':>10}{'trace':>8}{'whole':>8}{'callgrind':>11}")
     gains = []
     for name, (work, allowed) in workloads().items():
-        best = best_seconds({"native": work, "trace": traced(work)}, rounds=40)
-        ratio = best["trace"] / best["native"]
-        other = f"{callgrind[name] / best['native']:.0f}x" if callgrind else "-"
-        print(f"{name:18}{best['native'] * 1e3:10.2f}{ratio:7.2f}x{other:>11}   {verdict(ratio, allowed)}")
+        native = inside = whole = math.inf
+        for _ in range(ROUNDS):
+            best = best_seconds({"native": work, "whole": traced(work)}, rounds=1)
+            native, whole = min(native, best["native"]), min(whole, best["whole"])
+            inside = min(inside, seconds_within_a_block(work))
+        other = f"{callgrind[name] / native:.0f}x" if callgrind else "-"
+        ratios = f"{inside / native:7.2f}x{whole / native:7.2f}x{other:>11}"
+        print(f"{name:18}{native * 1e3:10.2f}{ratios}   {verdict(whole / native, allowed)}")
         if callgrind:
-            gains.append(callgrind[name] / best["trace"])
+            gains.append(callgrind[name] / whole)
     if not gains:
         print("callgrind was not run")
         return
     gain = geometric_mean(gains)
-    outcome = "met" if gain >= TIMES_FASTER_THAN_CALLGRIND else "MISSED"
-    print(
-        f"faster than callgrind, geometric mean: {gain:.0f}x   at least {TIMES_FASTER_THAN_CALLGRIND}: {outcome}"
-    )
+    outcome = f"at least {GAIN_OVER_CALLGRIND}: {'met' if gain >= GAIN_OVER_CALLGRIND else 'MISSED'}"
+    print(f"faster than callgrind, geometric mean: {gain:.0f}x   {outcome}")
 
 
 def report_empty_block() -> None:

@@ -14,7 +14,8 @@ enum { KERNEL_SA_RESTORER = 0x04000000 };
 
 enum invitation { NONE, SENT, DECLINED, OVERDUE };
 
-#define POLL_NS (2 * MILLISECOND)
+#define POLL_NS (MILLISECOND / 2)
+#define DEAF_AFTER_NS (25 * MILLISECOND)
 
 static struct kernel_sigaction libc_action;
 static _Atomic int answers;
@@ -101,24 +102,17 @@ static bool install_handler(void) {
     return swap_action(INVITATION_SIGNAL, &action, NULL);
 }
 
-static bool invite(struct context *context) {
-    if (procfs_read_sleep(context->thread, &context->sleep) && would_be_cut_short(&context->sleep.call)) return false;
+static void invite(struct context *context) {
+    if (procfs_read_sleep(context->thread, &context->sleep) && would_be_cut_short(&context->sleep.call)) return;
     siginfo_t info = {.si_signo = INVITATION_SIGNAL, .si_code = SI_QUEUE};
     info.si_value.sival_ptr = &answers;
     context->invitation = SENT;
-    if (SYSCALL(SYS_rt_tgsigqueueinfo, current_process(), context->thread, INVITATION_SIGNAL, &info) == 0) return true;
-    context->invitation = NONE;
-    return false;
-}
-
-/* A signal wakes any thread that can take it, so one that sleeps on has it blocked. */
-static bool cannot_answer(const struct context *context) {
-    struct sleep sleep;
-    return !thread_exists(context->thread) || procfs_read_sleep(context->thread, &sleep);
+    if (SYSCALL(SYS_rt_tgsigqueueinfo, current_process(), context->thread, INVITATION_SIGNAL, &info) < 0)
+        context->invitation = NONE;
 }
 
 static void await_answer(struct context *context, int64_t deadline) {
-    for (int silences = 0;;) {
+    for (int64_t asleep_ns = 0;;) {
         int seen = answers, expected = SENT;
         if (context->invitation == DECLINED) {
             SYSCALL(SYS_sched_yield);
@@ -128,25 +122,27 @@ static void await_answer(struct context *context, int64_t deadline) {
         if (context->invitation != SENT) return;
         struct timespec timeout = {.tv_nsec = POLL_NS};
         if (SYSCALL(SYS_futex, &answers, FUTEX_WAIT_PRIVATE, seen, &timeout) != -ETIMEDOUT) continue;
-        silences = cannot_answer(context) ? silences + 1 : 0;
-        if (silences >= 3 || monotonic_ns() > deadline)
+        /* A signal wakes any thread that can take it, so one that sleeps on has it blocked. */
+        struct sleep sleep;
+        asleep_ns = procfs_read_sleep(context->thread, &sleep) ? asleep_ns + POLL_NS : 0;
+        if (asleep_ns >= DEAF_AFTER_NS || !thread_exists(context->thread) || monotonic_ns() > deadline)
             atomic_compare_exchange_strong(&context->invitation, &expected, OVERDUE);
     }
 }
 
 bool adopt_threads(const struct context *self) {
-    bool invited = false, adopted = false;
-    FOR_EACH_THREAD(context) {
-        context->is_awaited = context != self && context->state == NATIVE && context->invitation != OVERDUE &&
-                              (invited || install_handler()) && invite(context);
-        invited |= context->is_awaited;
-    }
-    if (!invited) return false;
+    bool any = false;
+    FOR_EACH_THREAD(context) any |= context->is_wanted = context != self && context->state == NATIVE;
+    if (!any || !install_handler()) return false;
+    FOR_EACH_THREAD(context)
+        if (context->is_wanted && context->invitation != OVERDUE) invite(context);
+
+    bool changed = false;
     int64_t deadline = monotonic_ns() + PATIENCE_NS;
     FOR_EACH_THREAD(context) {
-        if (!context->is_awaited) continue;
+        if (!context->is_wanted) continue;
         await_answer(context, deadline);
-        adopted |= context->state != NATIVE || !thread_exists(context->thread);
+        changed |= context->state != NATIVE || !thread_exists(context->thread);
     }
-    return adopted;
+    return changed;
 }

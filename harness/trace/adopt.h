@@ -4,7 +4,7 @@
 
 #include "context.h"
 
-/* Invites every NATIVE thread but `self`, and waits for the answers. Returns whether any came inside. */
+/* Invites every NATIVE thread but `self`, and waits for the answers. Returns whether any has come in, or ended. */
 bool adopt_threads(const struct context *self);
 
 #endif

@@ -9,7 +9,7 @@
 #include "kinds.h"
 #include "metering.h"
 
-enum { ADOPTION_ROUNDS = 16 };
+enum { MAX_ROUNDS = 64, QUIET_ROUNDS = 3 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static trace_block *blocks; /* the open ones, latest first */
@@ -54,12 +54,18 @@ static void enter(struct context *self) {
     self->gates.enter();
 }
 
-/* A thread may start others before it is adopted, so go on until a round brings in nobody. */
+/* A thread may start others before it is adopted, and a list of threads may skip one while another ends.
+   So go on until they add up, or until several lists in a row have brought nobody new. */
 static struct process_status gather_threads(struct context *self) {
-    struct process_status status = census_take(self);
-    for (int round = 0; round < ADOPTION_ROUNDS && adopt_threads(self); round++) {
-        images_refresh();
-        status = census_take(self);
+    struct process_status status;
+    for (int round = 0, quiet = 0; round < MAX_ROUNDS && quiet < QUIET_ROUNDS; round++) {
+        bool all_known = census_take(self, &status);
+        if (adopt_threads(self)) {
+            images_refresh();
+            quiet = 0;
+        } else {
+            quiet += all_known ? QUIET_ROUNDS : 1;
+        }
     }
     return status;
 }

@@ -3,6 +3,8 @@
 #include "kinds.h"
 #include "metering.h"
 
+#define LONGEST_TICK_NS (10 * MILLISECOND)
+
 static uint64_t retired[TRACE_KINDS];
 
 static void add_lanes(uint64_t *total, const struct context *context, uint32_t kinds) {
@@ -46,23 +48,29 @@ static int settled_state(const struct context *context) {
     return state;
 }
 
-/* Each review returns whether the context's thread still exists. */
-
+/* This and the other reviews return whether the context's thread still exists. */
 static bool review_exited(struct context *context) {
     if (!context_is_vacated(context)) return true;
     if (context_try_claim(context)) retire(context);
     return false;
 }
 
+/* A thread that computes while we think it in a system call has jumped out of a signal handler between blocks.
+   One tick of user time proves nothing: it may fall just before or after the call. */
+static bool has_strayed(struct context *context, uint64_t calls, int64_t user_ns) {
+    bool in_same_call = calls & 1 && calls == context->reviewed_calls && calls == context->calls;
+    bool has_run = user_ns > context->cpu_ns;
+    if (!in_same_call || context->duty.is_interrupted) context->user_ns_at_call = user_ns;
+    context->cpu_ns = user_ns;
+    context->reviewed_calls = calls;
+    return has_run && user_ns - context->user_ns_at_call > 2 * LONGEST_TICK_NS;
+}
+
 static bool review_inside(struct context *context) {
     int thread = context->thread;
     uint64_t calls = context->calls;
     int64_t user_ns = thread_user_ns(thread);
-    bool in_same_call = calls & 1 && calls == context->reviewed_calls && calls == context->calls;
-    /* One that computes while we think it in a system call has jumped out of a handler between blocks. */
-    if (in_same_call && user_ns > context->cpu_ns && !context->duty.is_interrupted) incidents[TRACE_LOST]++;
-    context->cpu_ns = user_ns;
-    context->reviewed_calls = calls;
+    if (has_strayed(context, calls, user_ns)) incidents[TRACE_LOST]++;
     if (user_ns >= 0 || thread_exists(thread)) return true;
     if (context->state == INSIDE && context->thread == thread) { /* it ended, and not from its cache */
         incidents[TRACE_LOST]++;
@@ -111,11 +119,11 @@ int census_review(const struct context *self) {
     return threads;
 }
 
-struct process_status census_take(const struct context *self) {
+bool census_take(const struct context *self, struct process_status *status) {
     /* Listing threads is slow, and needless if there are as many as we know of. */
     uint64_t births_before = births;
-    struct process_status status = procfs_status();
-    bool all_known = census_review(self) == status.threads && births == births_before;
-    if (!all_known && !procfs_each_thread(enrol)) incidents[TRACE_UNSEEN]++;
-    return status;
+    *status = procfs_status();
+    if (census_review(self) == status->threads && births == births_before) return true;
+    if (!procfs_each_thread(enrol)) incidents[TRACE_UNSEEN]++;
+    return false;
 }

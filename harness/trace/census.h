@@ -6,8 +6,8 @@
 
 /* Retires threads that have gone, and records an incident for any that ran natively. Returns how many are left. */
 int census_review(const struct context *self);
-/* Reviews the threads that we know, and finds those that we do not. */
-struct process_status census_take(const struct context *self);
+/* Reviews the threads that we know, and looks for others. Returns whether it is sure that there were none. */
+bool census_take(const struct context *self, struct process_status *status);
 /* The lanes that all threads, past and present, have counted. */
 void census_total(uint64_t *lanes, uint32_t kinds);
 /* For the child of a fork, where no other thread survives. */

@@ -20,10 +20,10 @@ struct system_call {
     long number, arguments[6];
 };
 
-/* Where a thread slept just before we signalled it. */
+/* Where a thread was last seen asleep. */
 struct sleep {
     struct system_call call;
-    uintptr_t sp, pc; /* pc is 0 if it was running */
+    uintptr_t sp, pc;
 };
 
 /* Entry points that arch_emit_gates puts at the start of the cache. All but `enter` are jumped to with
@@ -63,9 +63,9 @@ struct context {
     /* Adoption (adopt.c, census.c). */
     struct sleep sleep;
     _Atomic int invitation;
-    bool is_awaited;
+    bool is_wanted;
     _Atomic bool is_retired; /* its tally has been handed over, and is empty */
-    int64_t cpu_ns;
+    int64_t cpu_ns, user_ns_at_call;
     uint64_t reviewed_calls;
 
     /* Signal handlers (handlers.c). A deputy stays with its context, and has no thread of its own. */

@@ -47,7 +47,6 @@ struct process_status procfs_status(void) {
 
 bool procfs_read_sleep(int thread, struct sleep *sleep) {
     char path[64], text[256];
-    sleep->pc = 0;
     snprintf(path, sizeof path, TASKS "/%d/syscall", thread);
     read_text(path, text, sizeof text);
     if (text[0] < '0' || text[0] > '9') return false; /* "running", or -1 for a page fault */

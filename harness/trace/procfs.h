@@ -13,7 +13,7 @@ struct process_status {
 /* Where /proc cannot tell, `threads` is negative and every signal counts as caught. */
 struct process_status procfs_status(void);
 bool procfs_each_thread(void (*visit)(int thread));
-/* False if the thread is running, or if /proc cannot tell. */
+/* False, leaving `sleep` as it was, if the thread is running or /proc cannot tell. */
 bool procfs_read_sleep(int thread, struct sleep *sleep);
 
 #endif

@@ -66,8 +66,8 @@ class TraceReading:
             yield "The block ran inside flopcal's own bookkeeping, where its thread is not counted."
         if block.overlapped and (foreign := block.flops - block.own_flops):
             yield (
-                f"Another thread was measuring at the same time. A block counts every thread, and {foreign:,} "
-                "of these FLOPs ran on threads other than the one that opened it."
+                f"Another thread was measuring at the same time. A block counts every thread, "
+                f"and {foreign:,} of these FLOPs ran on threads other than the one that opened it."
             )
 
     def _instruction_caveats(self) -> Iterator[str]:
@@ -76,7 +76,7 @@ class TraceReading:
             found = sorted(
                 f"{name(kind.sample)} ({n:,})" for kind, n in self._lanes.items() if not kind.operation
             )
-            yield f"Instructions that do floating-point work of unknown size are left out: {', '.join(found)}."
+            yield f"Floating-point instructions of unknown cost are left out: {', '.join(found)}."
         if self._rule.masked_lanes:
             return
         if masked := self._rule.flops(_mix(item for item in self._lanes.items() if item[0].masked)):

@@ -78,9 +78,11 @@ bool arch_frame_interrupted(const ucontext_t *frame, struct sleep *sleep) {
     /* The syscall instruction leaves its return address in rcx. */
     if (registers[REG_RAX] != -EINTR || (uintptr_t)registers[REG_RCX] != pc) return false;
     bool as_seen = sleep->pc == pc && sleep->sp == (uintptr_t)registers[REG_RSP];
-    if (!as_seen && !read_call_number((const uint8_t *)pc, &sleep->call.number)) return false;
-    for (size_t index = 0; index < COUNT_OF(arguments); index++) sleep->call.arguments[index] = registers[arguments[index]];
-    return true;
+    for (size_t index = 0; index < COUNT_OF(arguments); index++) {
+        as_seen &= sleep->call.arguments[index] == registers[arguments[index]];
+        sleep->call.arguments[index] = registers[arguments[index]];
+    }
+    return as_seen || read_call_number((const uint8_t *)pc, &sleep->call.number);
 }
 
 void arch_frame_repeat_call(ucontext_t *frame, const struct sleep *sleep) {

@@ -1,0 +1,83 @@
+"""The running total that the tap reads."""
+
+import ctypes
+import threading
+
+import pytest
+
+from flopcal.harness import trace
+from flopcal.harness.rule import Rule
+from tests.harness.trace.support import block, exact, measure
+
+
+class Meter(ctypes.Structure):
+    _fields_ = (
+        ("read", ctypes.CFUNCTYPE(ctypes.c_uint64)),
+        ("pause", ctypes.CFUNCTYPE(ctypes.c_int)),
+        ("resume", ctypes.CFUNCTYPE(None)),
+    )
+
+    def cost(self, work, *arguments):
+        before = self.read()
+        work(*arguments)
+        return self.read() - before
+
+
+@pytest.fixture
+def meter():
+    return Meter.from_address(trace.load().meter_address)
+
+
+def test_it_does_nothing_outside_a_block(meter, programs):
+    assert (meter.cost(programs.add, 5), meter.pause()) == (0, 0)
+
+
+def test_it_follows_the_rule_of_the_innermost_block(meter, programs):
+    with block():
+        assert meter.cost(programs.add, 5) == 5
+        with block(Rule.of("triple", {"add": 3}, x87=True)):
+            assert meter.cost(programs.add, 5) == 15
+        assert meter.cost(programs.add, 5) == 5
+
+
+def test_paused_work_is_in_no_count(meter, programs):
+    def work():
+        programs.add(1)
+        assert meter.pause()
+        assert not meter.pause()
+        programs.add(20)
+        meter.resume()
+        programs.add(300)
+
+    with block() as session:
+        assert meter.cost(work) == 301
+    assert session.reading().by_class == {"add": 301}
+
+
+def test_a_pause_may_outlast_the_block(meter, programs):
+    with block():
+        assert meter.pause()
+    meter.resume()
+    assert exact(programs.add, 5) == 5
+
+
+def test_a_block_within_a_pause_says_so(meter, programs):
+    with block():
+        meter.pause()
+        reading = measure(programs.add, 5)
+        meter.resume()
+    assert "bookkeeping" in reading.caveats[0]
+
+
+def test_work_of_threads_that_never_read_goes_once_to_the_reader(meter, programs):
+    with block():
+        assert meter.cost(programs.add_on_threads, 3, 100) == 300
+        assert meter.cost(programs.add, 1) == 1
+
+
+def test_work_of_a_thread_that_reads_stays_its_own(meter, programs):
+    costs = []
+    thread = threading.Thread(target=lambda: costs.append(meter.cost(programs.add, 70)))
+    with block() as session:
+        costs.append(meter.cost(lambda: (thread.start(), thread.join())))
+    assert (costs, session.reading().flops) == ([70, 0], 70)

@@ -1,0 +1,69 @@
+"""Assembly with known answers, for the corners of the translator."""
+
+import ctypes
+import re
+from pathlib import Path
+
+import pytest
+from iced_x86 import Decoder, InstructionInfoFactory, RegisterExt
+
+from flopcal.harness.rule import Rule
+from flopcal.harness.trace import _trace
+from tests.harness.trace.support import HERE, build, exact, measure
+from tests.harness.trace.x86_64.test_decoder import text_of
+
+CPU_FLAGS = set(re.findall(r"\w+", Path("/proc/cpuinfo").read_text()))
+
+
+def needs(flag):
+    return pytest.mark.skipif(flag not in CPU_FLAGS, reason=f"this CPU has no {flag}")
+
+
+@pytest.fixture(scope="module")
+def oddities(tmp_path_factory):
+    return ctypes.CDLL(build(tmp_path_factory.mktemp("trace") / "oddities.so", HERE / "x86_64/oddities.S"))
+
+
+def succeed(function):
+    assert function() == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "flops"),
+    [
+        ("loop_and_jrcxz", 10),
+        ("live_state", 2),
+        ("callee_pops", 0),
+        ("transaction", 1),
+        ("dot_product", 7),
+        pytest.param("vector_state", 4, marks=needs("avx2")),
+        pytest.param("avx512_state", 16, marks=needs("avx512f")),
+    ],
+)
+def test_known_answers(oddities, name, flops):
+    assert [exact(succeed, oddities[name]) for _ in ("cold", "warm")] == [flops, flops]
+
+
+def test_what_cannot_be_copied_runs_natively_and_is_flagged(oddities):
+    assert "lost control" in measure(succeed, oddities.far_return).caveats[0]
+    assert exact(succeed, oddities.loop_and_jrcxz) == 10
+
+
+def test_work_of_unknown_size_is_named(oddities):
+    (caveat,) = measure(lambda: [oddities.x87_sine() for _ in range(3)]).caveats
+    assert "fsin (3)" in caveat
+
+
+@needs("avx512f")
+def test_a_rule_that_leaves_masked_lanes_out_gets_a_caveat(oddities):
+    rule = Rule.of("active", {"add": 1}, x87=True, masked_lanes=False)
+    assert "up to 8 " in measure(oddities.avx512_state, rule=rule).caveats[0]
+
+
+def test_the_counter_touches_only_general_registers():
+    """This is why it has no vector, mask or tile state to save."""
+    factory = InstructionInfoFactory()
+    instructions = Decoder(64, text_of(Path(_trace.__file__)))
+    used = {use.register for each in instructions for use in factory.info(each).used_registers()}
+    assert len(used) > 16
+    assert all(RegisterExt.is_gpr(register) or RegisterExt.is_segment_register(register) for register in used)
