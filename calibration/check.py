@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from flopcal.calibration.corrections import parent_kernel
 from flopcal.calibration.explorer import predicted, spread
 from flopcal.calibration.instrument import Instrument, one_blas_thread, open_instrument
 from flopcal.calibration.isolation import Limits, Outcome, run_jobs
@@ -88,7 +89,7 @@ class Check:
         chosen = None if self.ops is None else select_kernels(self.ops, self.kernels)
         points: dict[tuple[str, str], dict[Size, list[Row]]] = defaultdict(lambda: defaultdict(list))
         for row in self.tables.measurements:
-            if row["role"] != "program" and (chosen is None or _parent(row["kernel"]) in chosen):
+            if row["role"] != "program" and (chosen is None or parent_kernel(row["kernel"]) in chosen):
                 points[row["kernel"], row["kernel_dtype"]][parse_size(row["size"])].append(row)
         if not points:
             raise InputError(f"{MEASUREMENTS.file} holds none of the kernels to check")
@@ -109,17 +110,12 @@ class Check:
 
     def _kernel(self, episode: Row) -> Kernel:
         """The kernel as it was swept, with the range of values that a plan may have given it."""
-        parent = self.kernels.get(_parent(episode["kernel"]))
+        parent = self.kernels.get(parent_kernel(episode["kernel"]))
         for kernel in (parent, *parent.studies) if parent else ():
             if kernel.name == episode["kernel"]:
                 values = (episode["values_from"], episode["values_to"])
                 return replace(kernel, values=None if None in values else values)
         raise NotImplementedError("no such kernel here; if it is your own, name its file with --include")
-
-
-def _parent(name: str) -> str:
-    """The kernel that a study belongs to, or else the name itself."""
-    return name.partition("/")[0]
 
 
 def stored_folder(explicit: Path | None) -> Path:

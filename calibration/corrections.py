@@ -14,6 +14,11 @@ STEADY = 0.05
 _LEAST_POINTS = 3
 
 
+def parent_kernel(name: str) -> str:
+    """The kernel that a study belongs to, or else the name itself."""
+    return name.partition("/")[0]
+
+
 def corrections(measurements: Sequence[Row], kernels: Sequence[Row]) -> list[Row]:
     """One row of corrections.csv for each op, variant and dtype in these rows of measurements.csv."""
     groups: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
