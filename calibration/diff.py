@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from flopcal.calibration.paper.selection import KEY, Selection, labelled
@@ -56,8 +55,6 @@ def diff_results(
     allow_unlike: bool = False,
 ) -> Difference:
     """Results of unlike back ends, rules or conventions are an error, or with `allow_unlike` a warning."""
-    if not 0 <= tolerance < np.inf:
-        raise InputError(f"the tolerance is a share such as 0.05, not {tolerance}")
     names = _checked_names(names, len(results))
     unlike = _differing([_settings(result.profile) for result in results])
     if unlike:

@@ -35,7 +35,7 @@ TIMING = Table(
 REPRESENTATIVE: dict[str, int | None] = {
     "add": 2**22,
     "dot": 2**22,
-    **dict.fromkeys(("sqrt", "exp", "sin", "matvec", "matmul", "inv", "cholesky", "eigh", "svd", "fft")),
+    **dict.fromkeys(("sqrt", "exp", "sin", "gemv", "matmul", "inv", "cholesky", "eigh", "svd", "fft")),
 }
 #: Past this median deviation from the median, as a share of it, a time is flagged wherever it is shown.
 DOUBTFUL_SPREAD = 0.1

@@ -3,7 +3,6 @@
 import logging
 import logging.handlers
 import math
-import numbers
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -26,8 +25,8 @@ from flopcal.kernels.kernel import Kernel, Work
 DEFAULT_TOLERANCE = 0.1
 #: The worst first.
 VERDICTS = ("crashed", "silent 0", "too low", "too high", "0, warned", "agrees", "not graded")
-#: NumPy's own set-up of a call can retire a few FLOPs, which no formula should be blamed for.
-_NEGLIGIBLE = 16
+#: FLOPs per element. Setting up a call can retire a few in all, which no formula should be blamed for.
+_NEGLIGIBLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -62,8 +61,6 @@ def audit(
     tolerance: float = DEFAULT_TOLERANCE,
 ) -> Audit:
     """Grade each kernel at its typical size, in these dtypes or else in its usual one."""
-    if not 0 <= tolerance < math.inf:
-        raise InputError(f"the tolerance is a share such as 0.1, not {tolerance}")
     cases = _cases(adapter, ops, dtypes)
     probe = measure(lambda: None, backend=backend, repeatable=True)
     works = [partial(kernel.prepare, dtype, kernel.sizes.typical) for kernel, dtype in cases]
@@ -107,9 +104,13 @@ def _ask(count: Callable[..., Any], prepare: Callable[[], Work]) -> tuple[int, s
             says = count(call.func, *call.args, **call.keywords)
         except ImportError as error:  # here it is the library's fault, and no reason to skip
             raise FlopcalError(describe(error)) from error
-    if isinstance(says, bool) or not isinstance(says, numbers.Real) or not 0 <= float(says) < 2**63:
+    if (
+        isinstance(says, bool)
+        or not isinstance(says, int | float | np.integer | np.floating)
+        or not 0 <= says < 2**63
+    ):
         raise FlopcalError(f"count returned {says!r}, which is no number of FLOPs")
-    return int(round(says)), " ".join(complaints[0].split())[:200] if complaints else ""
+    return int(says), " ".join(complaints[0].split())[:200] if complaints else ""
 
 
 @contextmanager
@@ -139,13 +140,14 @@ def _grade(
     elif says is None:
         verdict = "crashed" if theirs.status == "failed" else "not graded"
     else:
-        verdict = _verdict(says, measured, bool(note), tolerance)
+        negligible = max(says, measured) <= _NEGLIGIBLE * math.prod(kernel.sizes.typical)
+        verdict = "agrees" if negligible else _verdict(says, measured, bool(note), tolerance)
     constant = measured / says if says and measured is not None else None
     return Grade(kernel.name, dtype, size_text(kernel.sizes.typical), says, measured, constant, verdict, note)
 
 
 def _verdict(says: int, measured: int, warned: bool, tolerance: float) -> str:
-    if max(says, measured) <= _NEGLIGIBLE or abs(says - measured) <= tolerance * measured:
+    if abs(says - measured) <= tolerance * measured:
         return "agrees"
     if says == 0:
         return "0, warned" if warned else "silent 0"

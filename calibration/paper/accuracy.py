@@ -19,10 +19,10 @@ from flopcal.calibration.paper.selection import (
     paged,
 )
 from flopcal.calibration.paper.style import (
-    FAINT,
     INK,
     OKABE_ITO,
     REFERENCE,
+    STRIPE,
     Page,
     legend_above,
     log_axis,
@@ -112,8 +112,10 @@ def _name_the_worst(axes: Axes, points: pd.DataFrame, page: Page) -> None:
     largest = points.drop_duplicates("label", keep="last")
     ranked = furthest_first(largest.assign(constant=largest["ratio"], above=largest["ratio"] > 1))
     worst = ranked[~ranked["ratio"].between(0.8, 1.25)].drop_duplicates(["series", "above"]).head(_MOST_NAMES)
-    names = [shortened(label, page, 0.35) for label in worst["label"]]
-    name_points(axes, zip(names, worst["analytic"], worst["ratio"], strict=True))
+    names = [shortened(label, page, 0.45) for label in worst["label"]]
+    placed = name_points(axes, zip(names, worst["analytic"], worst["ratio"], strict=True))
+    ringed = worst.loc[[name in placed for name in names]]
+    axes.plot(ringed["analytic"], ringed["ratio"], "o", color=INK, markersize=5.2, fillstyle="none", mew=0.5)
 
 
 def ratio_against_size(
@@ -179,6 +181,6 @@ def _draw_panel(
     if len(model) > 1:
         axes.plot(model["n"], model["model"], color=OKABE_ITO[4], linewidth=0.8, label="model")
     axes.axhline(op["constant"], color=INK, linewidth=0.6, dashes=(3, 2), label="constant")
-    axes.axvspan(op["least_dimension"], points["n"].max(), color=FAINT, linewidth=0, zorder=0)
+    axes.axvspan(op["least_dimension"], points["n"].max(), color=STRIPE, linewidth=0, zorder=0)
     log_axis(axes.xaxis, points["n"], width)
     log_axis(axes.yaxis, [op["constant"], *points["ratio"], *model["model"]], height, margin=0.08)

@@ -61,7 +61,7 @@ def constants_side_by_side(
     name: str, labels: Sequence[str], series: Sequence[tuple[str, pd.DataFrame]], page: Page, caption: str
 ) -> Drawing:
     """The constants of several series, such as precisions or machines, one under the other in each row."""
-    figure, axes = named_rows(page, labels, spacing=max(1, 0.4 * len(series)))
+    figure, axes = named_rows(page, labels, spacing=max(1, 0.42 * len(series)))
     for index, (title, rows) in enumerate(series):
         places = _places(rows, labels, index, len(series))
         axes.hlines(places, rows["low"], rows["high"], color=mark(index)["color"], linewidth=0.8)
@@ -76,7 +76,7 @@ def constants_side_by_side(
 
 
 def _places(rows: pd.DataFrame, labels: Sequence[str], index: int, count: int) -> list[float]:
-    offset = (index - (count - 1) / 2) * 0.76 / count
+    offset = (index - (count - 1) / 2) * 0.7 / count
     return [labels.index(label) + offset for label in rows["label"]]
 
 
@@ -93,7 +93,7 @@ def instruction_mix(corrections: pd.DataFrame, selection: Selection, page: Page)
         rows = (
             rows[[*KEY, "label"]].assign(**shares).sort_values(list(shares), ascending=False, kind="stable")
         )
-        figure, axes = named_rows(page, list(rows["label"]))
+        figure, axes = named_rows(page, list(rows["label"]), striped=False)
         start = pd.Series(0.0, rows.index)
         for name, _, fill, hatch in _MIX:
             if (drawn := (rows[name] > 0).to_numpy()).any():
@@ -106,7 +106,6 @@ def instruction_mix(corrections: pd.DataFrame, selection: Selection, page: Page)
                 }
                 axes.barh(drawn.nonzero()[0], rows[name][drawn], 0.72, start[drawn], clip_on=False, **look)
             start += rows[name]
-        axes.grid(visible=False)
         axes.set(xlim=(0, 100), xlabel="share of floating-point lanes (%)")
         legend_above(figure, axes, grow=True)
         caption = sentences(

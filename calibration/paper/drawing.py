@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from flopcal.calibration.paper.style import FAINT, POINTS_PER_INCH, Page
+from flopcal.calibration.paper.style import POINTS_PER_INCH, STRIPE, Page
 from flopcal.errors import InputError
 from flopcal.text import csv_text
 
@@ -75,13 +77,18 @@ def shortened(text: str, page: Page, share: float) -> str:
     return line if len(line) <= room else f"{line[: half - 1]}…{line[-half:]}"
 
 
-def named_rows(page: Page, labels: Sequence[str], spacing: float = 1) -> tuple[Figure, Axes]:
+def named_rows(
+    page: Page, labels: Sequence[str], spacing: float = 1, striped: bool = True
+) -> tuple[Figure, Axes]:
     """A figure with one row for each label, the first on top; row i is at y = i."""
     figure = page.figure(page.lines(max(len(labels) * spacing, 3) + 3.6))
     axes = figure.subplots()
     axes.set_yticks(range(len(labels)), [shortened(label, page, 0.45) for label in labels])
-    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.grid(axis="y", color=FAINT)
+    if striped:
+        corners = [[(0, y), (1, y), (1, y + 1), (0, y + 1)] for y in np.arange(-0.5, len(labels) - 1, 2)]
+        stripes = PolyCollection(corners, facecolor=STRIPE, zorder=0, transform=axes.get_yaxis_transform())
+        axes.add_collection(stripes, autolim=False)
     return figure, axes

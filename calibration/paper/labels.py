@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from flopcal.calibration.paper.style import GREY, POINTS_PER_INCH
 
-_NEAR = 3.5  # points from a marker's centre; further off, a line joins the name to it
+_NEAR = 4  # points from a marker's centre; further off, a line joins the name to it
 _DISTANCES = (_NEAR, 9, 15, 22, 30, 40)
 _DIRECTIONS = [(math.cos(turn), math.sin(turn)) for turn in np.radians([0, 180, 90, 270, 45, 315, 135, 225])]
 _CLEARANCE = 2.2

@@ -22,7 +22,7 @@ _PRECISIONS = {
 #: Kernels that most readers know, shown unless the user picks others.
 _FAMILIAR = (
     *("add", "multiply", "divide", "sqrt", "exp", "log", "sin", "tanh", "power", "add.reduce"),
-    *("dot", "matvec", "matmul", "syrk", "einsum", "convolve"),
+    *("dot", "gemv", "matmul", "syrk", "einsum", "convolve"),
     *("inv", "solve", "cholesky", "qr", "svd", "eigh", "fft", "rfft"),
 )
 
@@ -71,7 +71,11 @@ def precision_of(dtype: str) -> str:
 
 
 def _label(op: str, variant: str, dtype: str) -> str:
-    details = [detail for detail in (variant, "complex" if dtype.startswith("complex") else "") if detail]
+    details = [
+        detail
+        for detail in (variant, "complex" if dtype.startswith("complex") else "")
+        if detail not in ("", op)
+    ]
     return f"{op} ({', '.join(details)})" if details else op
 
 

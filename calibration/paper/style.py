@@ -18,7 +18,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from flopcal.errors import InputError
 
 POINTS_PER_INCH = 72
-INK, GREY, FAINT = "#000000", "#666666", "#e2e2e2"
+INK, GREY, STRIPE = "#000000", "#666666", "#eeeeee"
 OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", INK, GREY)
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "zorder": 1}  # the line of no error
 PERCENT_AXIS = "The axis is linear within ±1% and logarithmic beyond."
@@ -84,8 +84,6 @@ _SETTINGS: dict[str, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "grid.color": FAINT,
-    "grid.linewidth": 0.5,
     "lines.linewidth": 0.9,
     "lines.markersize": 3.6,
     "lines.markeredgewidth": 0.7,

@@ -138,7 +138,7 @@ def test_a_bad_adapter_is_refused(tmp_path, source, message):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"ops": ["rigth"]}, "unknown op"), ({"dtypes": ["int8"]}, "int8"), ({"tolerance": -1}, "tolerance")],
+    [({"ops": ["rigth"]}, "unknown op"), ({"dtypes": ["int8"]}, "int8")],
 )
 def test_bad_options_are_refused(adapter_file, options, message):
     with pytest.raises(InputError, match=message):

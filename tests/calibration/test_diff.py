@@ -103,7 +103,6 @@ def test_the_figure_of_many_machines_shows_the_ops_furthest_apart():
         (1, {}, "two or more"),
         (2, {"names": ["a"]}, "2 different names"),
         (2, {"names": ["a", "a"]}, "2 different names"),
-        (2, {"tolerance": math.nan}, "tolerance"),
     ],
 )
 def test_bad_arguments_are_refused(count, options, message):

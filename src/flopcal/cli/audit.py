@@ -5,8 +5,8 @@ from dataclasses import asdict, astuple, fields
 
 from flopcal.calibration.audit.adapter import SHIPPED, load_adapter
 from flopcal.calibration.audit.grading import DEFAULT_TOLERANCE, Audit, Grade, audit
+from flopcal.cli.options import add_names, fraction
 from flopcal.cli.output import DONE, notice, print_json, print_table
-from flopcal.cli.report import names
 from flopcal.harness.machine import this_machine
 from flopcal.harness.select import BACKENDS
 from flopcal.text import csv_text
@@ -14,14 +14,12 @@ from flopcal.text import csv_text
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("adapter", metavar="ADAPTER", help=f"{', '.join(SHIPPED)}, or a .py file of your own")
-    parser.add_argument("--ops", type=names, default=[], help="kernels to run, such as 'matmul,log*'")
-    parser.add_argument(
-        "--dtypes", type=names, default=[], help="default: double precision, where a kernel has it"
-    )
+    add_names(parser, "--ops", "only these kernels, families or wildcards, such as add,lapack,'arc*'")
+    add_names(parser, "--dtypes", "(default: double precision, where a kernel has it)")
     parser.add_argument("--backend", choices=BACKENDS, default="auto")
     parser.add_argument(
         "--rel",
-        type=float,
+        type=fraction,
         default=DEFAULT_TOLERANCE,
         help="how far a count may be from the measurement and still agree (default: %(default)s)",
     )
@@ -31,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    outcome = audit(load_adapter(args.adapter), args.ops, args.dtypes, args.backend, args.rel)
+    outcome = audit(load_adapter(args.adapter), args.ops or (), args.dtypes or (), args.backend, args.rel)
     if args.json:
         print_json(_as_json(outcome))
     elif args.csv:

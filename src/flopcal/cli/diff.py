@@ -7,23 +7,25 @@ from pathlib import Path
 import pandas as pd
 
 from flopcal.calibration.diff import DEFAULT_TOLERANCE, Difference, diff_results
+from flopcal.calibration.paper.drawing import FORMATS
 from flopcal.calibration.paper.machines import write_machines
 from flopcal.calibration.paper.selection import KEY, Selection
 from flopcal.calibration.paper.style import page_for
 from flopcal.calibration.paper.tables import digits, number
 from flopcal.calibration.result import load_result
+from flopcal.cli.options import add_names, fraction
 from flopcal.cli.output import DONE, notice, print_json, print_table
-from flopcal.cli.report import add_figure_arguments, names
+from flopcal.cli.report import add_figure_arguments
 
 _ROWS = 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folders", metavar="DIR", nargs="+", help="two or more result folders")
-    parser.add_argument("--names", type=names, default=[], help="one for each folder (default: A,B,...)")
+    add_names(parser, "--names", "one for each folder (default: A,B,...)")
     parser.add_argument(
         "--rel",
-        type=float,
+        type=fraction,
         default=DEFAULT_TOLERANCE,
         help="constants further apart than this share differ (default: %(default)s)",
     )
@@ -39,9 +41,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     page, selection = page_for(args.width), Selection(args.ops, args.dtypes)
     results = [load_result(folder) for folder in args.folders]
-    difference = diff_results(results, args.names, selection, args.rel, args.unlike)
+    difference = diff_results(results, args.names or (), selection, args.rel, args.unlike)
     if args.out:
-        files = write_machines(difference, Path(args.out).expanduser(), selection, page, args.formats)
+        files = write_machines(
+            difference, Path(args.out).expanduser(), selection, page, args.formats or FORMATS
+        )
         notice(f"wrote {len(files)} files into {args.out}")
     if args.json:
         print_json(_as_json(difference, args.folders))

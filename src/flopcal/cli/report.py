@@ -5,6 +5,7 @@ import argparse
 from flopcal.calibration.paper import write_report
 from flopcal.calibration.paper.drawing import FORMATS
 from flopcal.calibration.paper.style import DEFAULT_WIDTH, VENUES
+from flopcal.cli.options import add_names
 from flopcal.cli.output import DONE, print_json
 
 
@@ -17,26 +18,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_figure_arguments(parser: argparse.ArgumentParser) -> None:
     """The options that `flopcal diff` shares."""
-    parser.add_argument("--ops", type=names, default=[], help="ops or kernels to show, such as 'matmul,log*'")
-    parser.add_argument("--dtypes", type=names, default=[], help="dtypes to show, such as float32,complex64")
+    add_names(parser, "--ops", "show these ops, kernels, families or wildcards, such as matmul,fft,'log*'")
+    add_names(parser, "--dtypes", "show these dtypes, such as float32,complex64")
     parser.add_argument(
         "--width",
         default=DEFAULT_WIDTH,
         help=f"a length (4.2in, 89mm, 241pt) or one of {', '.join(VENUES)} (default: %(default)s)",
     )
-    parser.add_argument("--formats", type=names, default=FORMATS, help=f"default: {','.join(FORMATS)}")
-
-
-def names(text: str) -> list[str]:
-    """A list with commas."""
-    if found := [name.strip() for name in text.split(",") if name.strip()]:
-        return found
-    raise argparse.ArgumentTypeError("give one or more names, with commas between them")
+    add_names(parser, "--formats", f"of the figures (default: {','.join(FORMATS)})")
+    parser.set_defaults(ops=[], dtypes=[])
 
 
 def run(args: argparse.Namespace) -> int:
     files = write_report(
-        args.folder, out=args.out, ops=args.ops, dtypes=args.dtypes, width=args.width, formats=args.formats
+        args.folder,
+        out=args.out,
+        ops=args.ops,
+        dtypes=args.dtypes,
+        width=args.width,
+        formats=args.formats or FORMATS,
     )
     if args.json:
         print_json({"files": list(map(str, files))})

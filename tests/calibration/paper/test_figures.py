@@ -94,7 +94,7 @@ def test_each_constant_is_in_the_row_of_its_op(known):
 def test_steps_show_the_error_before_and_after(known):
     (axes,) = known["model-steps"].figure.axes
     assert [x for x, _ in markers(axes)] == pytest.approx([-20, 2])
-    assert axes.collections[0].get_segments()[0][:, 0] == pytest.approx([0.98, 3.02])
+    assert axes.collections[-1].get_segments()[0][:, 0] == pytest.approx([0.98, 3.02])
 
 
 def test_perf_against_trace_shows_the_excess(known):
