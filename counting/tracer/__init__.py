@@ -48,6 +48,10 @@ class Tracer:
         include: Paths = (),
         skip: Paths = (),
     ) -> None:
+        if not isinstance(path, str | os.PathLike | None):
+            raise InputError(
+                f"a tracer takes the path of its CSV file, not {type(path).__name__}: see wrap()"
+            )
         self._counter = Counter(convention, fma, include=include, skip=skip)
         self._file = None if path is None else TraceFile(path, str(self._counter.convention))
         self._methods: dict[tuple[int, str], _Method] = {}
@@ -150,13 +154,10 @@ class Tracer:
 
     @contextmanager
     def _span(self, name: str, marks: str | None, may_adopt: bool = True) -> Iterator[None]:
-        if not self._running or os.getpid() != self._process:  # a kept wrapper, or a forked child
+        call = self._begin(name, marks, may_adopt)
+        if call is None:
             yield
             return
-        with meters.paused(), self._lock:
-            self._tree.charge(self._counter.drain())
-            adopts = may_adopt and threading.get_ident() == self._thread
-            call = self._tree.begin(name, scope.current(), marks, adopts)
         error = ""
         try:
             with scope.scope(call.scope[-1]):
@@ -167,6 +168,17 @@ class Tracer:
             raise
         finally:
             self._end(call, error)
+
+    def _begin(self, name: str, marks: str | None, may_adopt: bool) -> Call | None:
+        """None in a forked child, and for a wrapper that the program kept after the stop."""
+        if os.getpid() != self._process:
+            return None
+        with meters.paused(), self._lock:
+            if not self._running:
+                return None
+            self._tree.charge(self._counter.drain())
+            adopts = may_adopt and threading.get_ident() == self._thread
+            return self._tree.begin(name, scope.current(), marks, adopts)
 
     def _end(self, call: Call, error: str) -> None:
         if os.getpid() != self._process:

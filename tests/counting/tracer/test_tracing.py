@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from flopcal.calibration.measuring import measure
 from flopcal.counting.counter import Counter
 from flopcal.counting.scope import scope
 from flopcal.counting.tracer import Tracer
@@ -199,6 +200,13 @@ def test_the_convention_applies_and_an_outer_counter_sees_the_methods_as_scopes(
         layer(np.ones((4, 4)))
     assert (tracer.flops, tracer.table().attrs["convention"]) == (64, "textbook, fma=1")
     assert counter.table("scope")[["scope", "flops"]].values.tolist() == [["Layer.__call__", 128]]
+
+
+def test_tracing_adds_nothing_to_a_measurement(tmp_path):
+    agent, tracer = traced_agent(tmp_path / "trace.csv")
+    plain = measure(lambda: agent.episode(2), backend="trace", warmup=1).flops
+    with tracer:
+        assert measure(lambda: agent.episode(2), backend="trace").flops == plain
 
 
 def test_a_full_disk_does_not_end_the_experiment():

@@ -149,6 +149,8 @@ def test_what_cannot_be_wrapped_is_refused_at_once(target, methods, options, mes
 
 
 def test_misuse_of_a_tracer():
+    with pytest.raises(InputError, match="path of its CSV file, not Module"):
+        Tracer(Module(1))
     tracer = Tracer().wrap(Module, "forward")
     with pytest.raises(InputError, match="already being traced"):
         tracer.wrap(Module, "forward")
