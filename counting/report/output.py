@@ -1,9 +1,12 @@
 """Rows as a DataFrame, a terminal table, CSV or Markdown."""
 
+import inspect
 import re
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flopcal.counting.record import Record
@@ -114,8 +117,15 @@ def _in_full(convention: str, grouping: Grouping) -> str:
 
 
 def _warn_if_empty(rows: list[Row]) -> None:
-    if not rows:
-        warnings.warn("the report is empty: no floating-point call was counted", FlopcalWarning, stacklevel=4)
+    if rows:
+        return
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    ours = sum(1 for _ in takewhile(lambda module: module.startswith("flopcal."), modules))
+    warnings.warn(
+        "the report is empty: no floating-point call was counted", FlopcalWarning, stacklevel=ours + 1
+    )
 
 
 def _usual_columns(grouping: Grouping, total: Row) -> list[str]:

@@ -3,6 +3,7 @@ import io
 
 import pytest
 
+import flopcal
 from flopcal.counting.report import GROUPINGS, report, table
 from flopcal.errors import FlopcalWarning
 from tests.counting.report.records import PROGRAM, record
@@ -119,9 +120,10 @@ def test_an_empty_report_warns(mode):
         assert "total" in str(report([], **NAMED, mode=mode, unit="autoaligned"))
 
 
-def test_an_empty_table_warns_and_has_its_columns():
-    with pytest.warns(FlopcalWarning, match="empty"):
-        assert table([], **NAMED)["flops"].sum() == 0
+def test_an_empty_table_warns_at_the_users_line_and_has_its_columns():
+    with pytest.warns(FlopcalWarning, match="empty") as caught:
+        assert flopcal.count().table()["flops"].sum() == 0
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(
