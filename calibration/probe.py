@@ -11,7 +11,7 @@ from flopcal.counting.opcall import is_floating
 from flopcal.counting.record import Record
 from flopcal.errors import MeasurementError
 from flopcal.harness.rule import Rule
-from flopcal.kernels.kernel import VALUES, Kernel, Size, study_of
+from flopcal.kernels.kernel import STRUCTURED, VALUES, Kernel, Size, study_of
 
 _DIGITS = 5  # of a stored value; far finer than the bands that it is looked up in
 
@@ -64,10 +64,11 @@ def measure_point(
 
 
 def _own(records: Sequence[Record]) -> list[Record]:
-    """Without the free calls, such as checks and casts, with which NumPy surrounds a costly one."""
+    """Without the checks, casts and arithmetic on scalars with which NumPy surrounds a costly call."""
     priced = [record for record in records if record.flops is not None and is_floating(record.call.dtype)]
-    costly = {record.call.op for record in priced if record.flops}
-    return [record for record in priced if record.call.op in costly or not costly]
+    of_arrays = [record for record in priced if any(record.call.shapes)] or priced
+    own = {record.call.op for record in of_arrays if record.flops} or {record.call.op for record in priced}
+    return [record for record in priced if record.call.op in own]
 
 
 def _ends_of_runs(bands: list[Record]) -> list[Record]:
@@ -83,7 +84,7 @@ def _kept(kernel: Kernel, record: Record) -> Values:
     )
     if known_not_to_matter or not any(part.argument for part in parts_of(record.call)):
         return ()
-    if study_of(kernel.name):  # its arrays hold one value, or rise through one band
+    if study_of(kernel.name) not in ("", STRUCTURED):  # its arrays hold one value, or rise through one band
         width = 2 if record.call.is_complex else 1
         ends = ((values[:width], values[-width:]) for values in record.values)
         return tuple(_finite(first if first == last else first + last) for first, last in ends)

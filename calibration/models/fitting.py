@@ -7,15 +7,16 @@ So square matrices come before rectangular ones, and a function's values before 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from flopcal.calibration.models.forms import parts_of
+from flopcal.calibration.models.forms.general import textbook_flops
 from flopcal.calibration.models.formula import Formula
 from flopcal.calibration.models.model import COST, Model
-from flopcal.calibration.models.part import Key, Part
+from flopcal.calibration.models.part import Form, Key, Part
 from flopcal.calibration.models.search import Floats, search
 from flopcal.calibration.models.tables import Band, SizeTable, ValueTable
 from flopcal.calibration.sample import Sample
@@ -25,14 +26,17 @@ _COVERED = 0.95  # the share of unseen errors that a model's error covers
 _MOST_BINS = 5
 _SAMPLES_PER_BIN = 6
 _SET_ASIDE = 5  # one sample in this many tests a formula before it joins the fit
+_LEAST_WHOLE = 0.1  # of the textbook count
 _MANY = 40
 _FEW = 4
 _ERROR_OF_FEW = 0.25  # so few samples say nothing about other sizes
-_USUAL_STRUCTURE = (0.3, 1.2)  # where no study says better
-_STRUCTURE_MARGIN = (0.85, 1.05)  # a study tries only some structures
+_USUAL_STRUCTURE = ((0, 0.3, 1.3),)  # where no study says better
+_STRUCTURE_MARGIN = 1.2  # a study tries only some structures
+_ITERATIVE_SLACK = 0.05
 
 
-class _Point(NamedTuple):
+@dataclass(frozen=True)
+class _Point:
     part: Part
     sample: Sample
     unexplained: float
@@ -41,10 +45,12 @@ class _Point(NamedTuple):
     def cost(self) -> float:
         return self.unexplained / self.part.times
 
-    @property
+    @cached_property
     def whole(self) -> float:
         """The cost of the whole call for each time that the part runs, which errors are relative to."""
-        return max(self.sample.measured, 1) / self.part.times
+        # A call that happened to cost next to nothing must not outweigh all the others.
+        least = (textbook_flops(self.sample.call) or 0) * _LEAST_WHOLE
+        return max(self.sample.measured, least, 1) / self.part.times
 
 
 def fit_models(samples: Iterable[Sample], known: Mapping[Key, Model]) -> dict[Key, Model]:
@@ -84,7 +90,7 @@ def _lessons(samples: list[Sample], models: Mapping[Key, Model]) -> dict[Key, li
     lessons = defaultdict(list)
     for sample in samples:
         parts = parts_of(sample.call)
-        unknown = [part for part in parts if part.key not in models and not part.form.taught_by]
+        unknown = [part for part in parts if part.key not in models and not part.form.optional]
         if len(unknown) == 1:
             (part,) = unknown
             lessons[part.key].append(_point(part, sample, models))
@@ -108,7 +114,7 @@ def _model(points: Sequence[_Point]) -> Model:
     if len({tuple(point.part.dimensions.values()) for point in points}) < _FEW and points[0].part.dimensions:
         drift = max(drift, _ERROR_OF_FEW)
     binned = _binned([point.part.scale for point in points], errors)
-    structure = _USUAL_STRUCTURE if form.data_dependent else None
+    structure = _USUAL_STRUCTURE if form.data_dependent else ()
     return Model(cost, len(points), ranges, binned, _rounded(max(form.drift, drift)), structure)
 
 
@@ -137,7 +143,6 @@ def _table(points: Sequence[_Point]) -> tuple[SizeTable, list[float], float]:
 def _formula(points: Sequence[_Point]) -> tuple[Formula, list[float], float]:
     """With each sample's error. A search flatters the samples that it saw, so some are first kept from it."""
     vocabulary = points[0].part.form.vocabulary
-    assert vocabulary is not None
     names = points[0].part.dimensions
     dimensions = {name: np.array([point.part.dimensions[name] for point in points], float) for name in names}
     costs, wholes = (np.array(column) for column in zip(*((p.cost, p.whole) for p in points), strict=True))
@@ -169,20 +174,37 @@ def _binned(scales: Sequence[float], errors: Sequence[float]) -> tuple[tuple[flo
 
 
 def _with_structure(samples: list[Sample], models: Mapping[Key, Model]) -> dict[Key, Model]:
-    ratios = defaultdict(list)
+    """Widen the model of each call's first part, or of its values, by how far structured data was from it."""
+    ratios: dict[Key, list[tuple[float, float]]] = defaultdict(list)
+    forms = {}
     for sample in samples:
         parts = parts_of(sample.call)
-        if all(part.key in models or part.form.taught_by for part in parts):
-            for part in (part for part in parts if part.form.data_dependent):
-                if usual := models[part.key].estimate(part).cost:
-                    ratios[part.key].append(_point(part, sample, models).unexplained / usual)
-    low, high = _STRUCTURE_MARGIN
-    return {
-        key: replace(
-            models[key], structure=(_rounded(low * max(min(1, *found), 0)), _rounded(high * max(1, *found)))
-        )
-        for key, found in ratios.items()
-    }
+        if not parts or not all(part.key in models or part.form.optional for part in parts):
+            continue
+        part = next((part for part in parts if part.argument and part.key in models), parts[0])
+        usual = models[part.key].estimate(part, sample.values).cost
+        unexplained = _point(part, sample, models).unexplained
+        if part.argument:
+            ratios[part.key].append(
+                (0, max(sample.measured, 1) / max(sample.measured - unexplained + usual, 1))
+            )
+        elif usual:
+            ratios[part.key].append((part.scale, unexplained / usual))
+        forms[part.key] = part.form
+    return {key: _widened(models[key], forms[key], found) for key, found in ratios.items()}
+
+
+def _widened(model: Model, form: Form, ratios: list[tuple[float, float]]) -> Model:
+    if form.kind == "values":
+        error = _rounded(_STRUCTURE_MARGIN * max(max(ratio, 1 / ratio) - 1 for _, ratio in ratios))
+        return replace(model, errors=((0, error),) if error else ())
+    rows = []
+    slack = _ITERATIVE_SLACK if form.data_dependent else 0
+    for start in sorted({scale for scale, _ in ratios}):
+        found = [1, *(ratio for scale, ratio in ratios if scale >= start)]
+        least = max(min(found), 0) ** _STRUCTURE_MARGIN * (1 - 2 * slack)
+        rows.append((start, _rounded(least), _rounded(max(found) ** _STRUCTURE_MARGIN + slack)))
+    return replace(model, structure=tuple(rows))
 
 
 def _span(numbers: Iterable[float]) -> tuple[float, float]:

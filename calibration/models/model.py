@@ -14,6 +14,8 @@ Cost: TypeAlias = Formula | SizeTable | ValueTable
 
 COST = "cost"  # in `ranges`, beside the dimensions
 UNKNOWN_ERROR = 3.0  # where little is known: from a quarter to four times
+_WORTH_A_DOUBT = 0.02
+_MOSTLY_ZEROS = 0.4  # a triangular matrix has a little under half
 _DEVIATIONS = 2.5  # of the mean over sampled values
 _BAND_ERROR = 0.3  # of the deviation between elements: a band's mean stands for every value in it
 _DRIFT_BELOW = 0.5  # per halving: lower-order terms take over, and nothing is known of them
@@ -27,6 +29,7 @@ class Doubt(StrEnum):
     MISSING = "no model in the profile, so the textbook formula stands in"
     DATA = "the cost depends on the data, which `flopcal calibrate --from` can measure"
     LIKE_DATA = "the cost depends on the data, taken to be like that of the program calibrated on"
+    ZEROS = "the matrix is mostly zeros, and may cost far less"
     RANGE = "outside the fitted range of sizes"
     LAYOUT = "this layout was not calibrated"
     VALUES = "the cost depends on values that were not sampled"
@@ -43,6 +46,12 @@ class Estimate(NamedTuple):
     above: float = 0.0
     error: float = 0.0  # of the fit, as a share of the whole call
     doubts: tuple[Doubt, ...] = ()
+    once: float = 0.0  # what the first call of its kind may cost more
+
+    def widened(self, below: float, above: float, doubt: Doubt) -> "Estimate":
+        below, above = max(below, self.below), max(above, self.above)
+        worth_saying = max(below, above) > _WORTH_A_DOUBT * abs(self.cost)
+        return self._replace(below=below, above=above, doubts=(*self.doubts, *[doubt] * worth_saying))
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,8 @@ class Model:
     ranges: Mapping[str, tuple[float, float]]  # what was fitted, by dimension
     errors: tuple[tuple[float, float], ...] = ()  # (scale, relative error up to that scale), rising
     drift: float = 0.0  # as in Form
-    structure: tuple[float, float] | None = None  # least and most on structured data, relative to `cost`
+    #: (scale, least, most): what structured data may cost from that scale on, relative to `cost`.
+    structure: tuple[tuple[float, float, float], ...] = ()
 
     def suits(self, part: Part) -> bool:
         """Whether this is a model of the part's form. One from a damaged or edited profile may not be."""
@@ -62,26 +72,36 @@ class Model:
 
     def estimate(self, part: Part, values: Values = ()) -> Estimate:
         if isinstance(self.cost, ValueTable):
-            return _by_value(self.cost, part, values)
-        if isinstance(self.cost, SizeTable):
-            unit = self.cost(part.dimensions["n"])
-            tabulated = self.structure is None and part.dimensions["n"] in self.cost.sizes
-        else:
-            unit, tabulated = self.cost(part.dimensions), False
-        drift = self._drift({**part.dimensions, COST: unit})
-        error = 0.0 if tabulated else self._error(part.scale) + drift
-        doubts = (Doubt.RANGE,) if drift else ()
-        cost = unit * part.times
+            return _by_value(self.cost, part, values)._replace(error=self._error(0))
+        estimate = self._by_size(self.cost, part)
+        cost = estimate.cost
+        if part.form.paid_once:
+            return Estimate(0.0, once=max(cost, 0))
         if part.form.blind:
             return Estimate(cost, error=UNKNOWN_ERROR, doubts=(Doubt.BLIND,))
         if part.rivals:
-            costs = [cost, *(self.estimate(rival).cost for rival in part.rivals)]
-            doubts += (Doubt.MASK,) if max(costs) > min(costs) else ()
-            return Estimate(cost, cost - min(costs), max(costs) - cost, error, doubts)
-        if self.structure is None:
-            return Estimate(cost, 0.0, 0.0, error, doubts)
-        least, most = self.structure
-        return Estimate(cost, abs(cost) * (1 - least), abs(cost) * (most - 1), error, (*doubts, Doubt.DATA))
+            costs = [self._by_size(self.cost, rival).cost for rival in part.rivals]
+            estimate = estimate.widened(cost - min(costs), max(costs) - cost, Doubt.MASK)
+        if self.structure:
+            _, least, most = max(
+                row for row in self.structure if row[0] <= part.scale or row is self.structure[0]
+            )
+            estimate = estimate.widened(abs(cost) * (1 - least), abs(cost) * (most - 1), Doubt.DATA)
+        if part.form.skips_zeros and values and values[0].count(0) > _MOSTLY_ZEROS * len(values[0]):
+            estimate = estimate.widened(cost, 0, Doubt.ZEROS)
+        return estimate
+
+    def _by_size(self, cost: Formula | SizeTable, part: Part) -> Estimate:
+        if isinstance(cost, SizeTable):
+            unit, is_exact = (
+                cost(part.dimensions["n"]),
+                not self.structure and part.dimensions["n"] in cost.sizes,
+            )
+        else:
+            unit, is_exact = cost(part.dimensions), False
+        drift = self._drift({**part.dimensions, COST: unit})
+        error = 0.0 if is_exact else self._error(part.scale) + drift
+        return Estimate(unit * part.times, error=error, doubts=(Doubt.RANGE,) if drift else ())
 
     def _error(self, scale: float) -> float:
         last = self.errors[-1][1] if self.errors else 0.0

@@ -80,7 +80,7 @@ class ModelSet:
         for part in parts_of(call):
             if (model := self.models.get(part.key)) and model.suits(part):
                 estimates.append((part, model.estimate(part, values)))
-            elif not part.form.taught_by:
+            elif not part.form.optional:
                 estimate = self._from_other_layout(part)
                 if estimate is None:
                     return None
@@ -116,7 +116,8 @@ def _prediction(estimates: Sequence[Estimate]) -> Prediction:
     low = max(flops - sum(estimate.below for estimate in estimates), 0.0) / (1 + error)
     high = (flops + sum(estimate.above for estimate in estimates)) * (1 + error)
     doubts = tuple(dict.fromkeys(doubt for estimate in estimates for doubt in estimate.doubts))
-    return Prediction(flops, low, high, doubts or ((Doubt.LOOSE,) if error > _LOOSE and flops else ()))
+    loose = (Doubt.LOOSE,) if error > _LOOSE and flops else ()
+    return Prediction(flops, low, high, doubts or loose, sum(estimate.once for estimate in estimates))
 
 
 def _stand_in(record: Record) -> Prediction | None:

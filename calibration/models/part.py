@@ -26,14 +26,17 @@ class Form:
     """How a kind of part is modelled. Every constant is left to the fit."""
 
     kind: Literal["formula", "sizes", "values"]
-    vocabulary: Vocabulary | None = None  # of a formula
+    vocabulary: Vocabulary = Vocabulary({})  # of a formula  # noqa: RUF009  (it is frozen)
     scale: tuple[str, ...] = ("n",)  # errors are kept by the least of these dimensions
     bounded: tuple[str, ...] = ("n",)  # the dimensions whose fitted range is kept
     drift: float = 0.0  # relative error added per doubling past the fitted sizes; 0 for a plain loop
     power: int = 3  # a table of sizes grows as n to this
-    data_dependent: bool = False
+    data_dependent: bool = False  # taken to be so even where no study has shown by how much
     blind: bool = False  # the call shows nothing of its size
-    taught_by: str = ""  # a study that measures this part alone; without it, the part is left out
+    skips_zeros: bool = False  # on a matrix that is mostly zeros, it may cost next to nothing
+    optional: bool = False  # without a model, it is left out and nothing is missing
+    taught_by: str = ""  # a study that measures this part alone
+    paid_once: bool = False  # a library keeps the result, perhaps from before the count began
 
 
 class Part(NamedTuple):

@@ -50,8 +50,8 @@ def merged(earlier: Corrections, later: Corrections) -> Corrections:
 
 def corrected(part: Part, estimate: Estimate, corrections: Sequence[Correction]) -> Estimate:
     """Scale the estimate as its neighbours were off, the nearest counting most."""
-    cell = _cell(part)
-    near = [(_distance(cell, other, part.form.data_dependent), ratio) for other, ratio in corrections]
+    cell, follows_data = _cell(part), Doubt.DATA in estimate.doubts
+    near = [(_distance(cell, other, follows_data), ratio) for other, ratio in corrections]
     near = [(distance, ratio) for distance, ratio in near if distance < math.inf]
     if not near:
         return estimate
@@ -59,9 +59,9 @@ def corrected(part: Part, estimate: Estimate, corrections: Sequence[Correction])
     ratio = sum(weight * ratio for weight, (_, ratio) in zip(weights, near, strict=True)) / sum(weights)
     distance = min(distance for distance, _ in near)
     cost = estimate.cost * ratio
-    if part.form.data_dependent:
+    if follows_data:
         margin = abs(cost) * (_SEED_ERROR + _ERROR_PER_DOUBLING * distance)
-        others = (doubt for doubt in estimate.doubts if doubt is not Doubt.DATA)
+        others = (doubt for doubt in estimate.doubts if doubt not in (Doubt.DATA, Doubt.ZEROS))
         return Estimate(cost, margin, margin, estimate.error, (*others, Doubt.LIKE_DATA))
     if distance == 0 and part.form.kind != "values":
         return Estimate(
@@ -76,7 +76,7 @@ def _blamed(estimates: Sequence[tuple[Part, Estimate]], measured: int) -> tuple[
     costly = sorted((pair for pair in estimates if pair[1].cost > 0), key=lambda pair: -pair[1].cost)
     excess = measured - sum(estimate.cost for _, estimate in estimates)
     for part, estimate in costly:
-        if part.form.data_dependent and (-1 < excess / estimate.cost < 1 or part is costly[0][0]):
+        if Doubt.DATA in estimate.doubts and (-1 < excess / estimate.cost < 1 or part is costly[0][0]):
             return part, estimate.cost, excess
     chance = sum(estimate.above for _, estimate in estimates)  # which values happened to be sampled
     if not costly or abs(excess) <= chance + max(0.5, measured / 2000):

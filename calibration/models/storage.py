@@ -62,23 +62,20 @@ def _model_json(model: Model) -> dict[str, Any]:
         "ranges": {name: list(span) for name, span in model.ranges.items()},
         "errors": [list(pair) for pair in model.errors],
         "drift": model.drift,
-        "structure": list(model.structure or ()),
+        "structure": [list(row) for row in model.structure],
     }
     return entry | {"samples": model.samples} | {name: value for name, value in optional.items() if value}
 
 
 def _model(entry: Mapping[str, Any]) -> Model:
     ranges = _typed(entry.get("ranges", {}), dict)
-    structure = _pair(entry["structure"]) if "structure" in entry else None
-    if structure and not structure[0] <= 1 <= structure[1]:
-        raise ValueError("its range for structured data does not hold 1")
     return Model(
         _cost(entry),
         _typed(entry["samples"], int),
         {name: _pair(span) for name, span in ranges.items()},
         tuple(map(_pair, _typed(entry.get("errors", []), list))),
         _number(entry.get("drift", 0)),
-        structure,
+        tuple(map(_structure, _typed(entry.get("structure", []), list))),
     )
 
 
@@ -91,6 +88,13 @@ def _cost(entry: Mapping[str, Any]) -> Cost:
         edges = _typed(entry["edges"], list)
         return ValueTable(tuple(_number(edge, -math.inf, math.inf) for edge in edges), costs)
     return SizeTable(_numbers(entry["sizes"]), costs, int(_number(entry["power"], most=_HIGHEST_POWER)))
+
+
+def _structure(row: object) -> tuple[float, float, float]:
+    scale, least, most = _numbers(row)
+    if not least <= 1 <= most:
+        raise ValueError("its range for structured data does not hold 1")
+    return scale, least, most
 
 
 def _correction(row: object) -> Correction:

@@ -10,8 +10,14 @@ from flopcal.counting.opcall import OpCall
 from flopcal.counting.record import Record
 
 _LEAST_ERROR = 0.001  # formulas stop growing once they are about this good
-_PYTHON_FLOPS_PER_CALL = 1  # arithmetic on Python's own floats lies between the calls, and is never seen
+_PYTHON_FLOPS_PER_CALL = 0.5  # arithmetic on Python's own floats lies between the calls, and is never seen
 _WORTH_A_CAVEAT = 0.005  # of the total
+_WORTH_SAYING = 0.05
+_TRIFLE = 100  # FLOPs
+_BETWEEN_CALLS = (
+    "the calls are so small that arithmetic on Python's own floats, which is not seen, may matter"
+)
+_FIRST_CALLS = "scipy.fft keeps its plans, and the calibrated count takes them to be made already"
 _MOST_NAMED = 8
 
 
@@ -22,9 +28,10 @@ class Prediction(NamedTuple):
     low: float
     high: float
     doubts: tuple[Doubt, ...] = ()
+    once: float = 0.0  # beyond `high`: what a library may spend on the first such call, and then keeps
 
     def repeated(self, times: int) -> "Prediction":
-        return Prediction(self.flops * times, self.low * times, self.high * times, self.doubts)
+        return self._replace(flops=self.flops * times, low=self.low * times, high=self.high * times)
 
 
 @dataclass(frozen=True)
@@ -60,11 +67,15 @@ def add_up(records: Sequence[Record], predictions: Sequence[Prediction | None]) 
         if doubt in weak
         and (doubt in (Doubt.MISSING, Doubt.UNPRICED) or weak[doubt].total() > _WORTH_A_CAVEAT * high)
     )
-    between_calls = _PYTHON_FLOPS_PER_CALL * sum(record.times for record in records)
+    unseen = {
+        _BETWEEN_CALLS: _PYTHON_FLOPS_PER_CALL * sum(record.times for record in records),
+        _FIRST_CALLS: sum({r.call: p.once for r, p in zip(records, predictions, strict=True) if p}.values()),
+    }
+    caveats += tuple(text for text, amount in unseen.items() if amount > max(_WORTH_SAYING * flops, _TRIFLE))
     return Calibrated(
         round(flops),
         round(low * (1 - _LEAST_ERROR)),
-        round(high * (1 + _LEAST_ERROR) + between_calls),
+        round(high * (1 + _LEAST_ERROR) + sum(unseen.values())),
         caveats,
         dict(missing),
         {op: tuple(found) for op, found in reasons.items()},

@@ -6,7 +6,10 @@ import numpy as np
 
 from flopcal.kernels.kernel import Array
 
-_PER_BAND = 64  # whole vectors on any CPU, so that no padding is measured
+PER_BAND = 64  # whole vectors on any CPU, so that no padding is measured
+#: Special to no function. They have bands of their own, so that the studies of layouts can use them exactly.
+USUAL, USUAL_PART = 0.7, 1.7
+_EXACT = (USUAL, 1.0, USUAL_PART)
 
 
 @cache
@@ -24,12 +27,11 @@ def bands(per_octave: int, dtype: str) -> Array:
             [32, 60, largest],
         ]
     )
-    gaps = 2.0 ** -np.arange(5, 21, max(32 // per_octave, 1))
-    edges = np.unique([*2.0**exponents, *(1 - gaps), *(1 + gaps)])
+    gaps = 2.0 ** -np.arange(5, 15, max(32 // per_octave, 1))
+    edges = np.unique([*2.0**exponents, *(1 - gaps), *(1 + gaps), *_EXACT])
     # Steps that grow a little, so that none is a period of the function.
-    shares = ((np.arange(_PER_BAND) + 0.5) / _PER_BAND) ** 1.01
+    shares = ((np.arange(PER_BAND) + 0.5) / PER_BAND) ** 1.01
     positive = (edges[:-1, None] * (edges[1:] / edges[:-1])[:, None] ** shares).astype(dtype)
-    positive[positive == 1] = np.nextafter(positive.dtype.type(1), 2)
-    exact = np.repeat([[1.0], [np.inf]], _PER_BAND, axis=1)
-    rows = np.concatenate([positive, exact, -positive, -exact, np.zeros((1, _PER_BAND))]).astype(dtype)
-    return np.asarray(rows[np.argsort(rows[:, _PER_BAND // 2])])
+    exact = np.repeat(np.array([*_EXACT, np.inf])[:, None], PER_BAND, axis=1)
+    rows = np.concatenate([positive, exact, -positive, -exact, np.zeros((1, PER_BAND))]).astype(dtype)
+    return np.asarray(rows[np.argsort(rows[:, PER_BAND // 2])])

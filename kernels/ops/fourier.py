@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from flopcal.kernels.kernel import COMPLEX, REAL, Inputs, Kernel, Size, Sizes, Work
-from flopcal.kernels.ops.grids import with_studies
+from flopcal.kernels.ops.grids import fewer, with_studies
 
 _RADICES = (2, 2, 2, 2, 2, 2, 3, 3, 3, 5, 5, 7, 11, 13, 17, 23)
-_ROWS = (2, 2, 3, 4, 4, 5, 7, 8)
+_ROWS = (1, 4, 1, 2, 5, 1, 8, 3, 4)
+_LONGEST_DRAWN = 6000
 
 
 def _lengths(count: int, seed: str) -> list[int]:
@@ -20,13 +21,9 @@ def _lengths(count: int, seed: str) -> list[int]:
     rng = random.Random(seed)
     lengths: dict[int, None] = {}
     while len(lengths) < count:
-        if rng.random() < 0.7:
-            length = math.prod(
-                _RADICES[int(rng.random() * len(_RADICES))] for _ in range(1 + int(rng.random() * 7))
-            )
-        else:
-            length = int(3000 ** rng.random())
-        if length <= 6000:
+        factors = [_RADICES[int(rng.random() * len(_RADICES))] for _ in range(1 + int(rng.random() * 7))]
+        length = math.prod(factors) if rng.random() < 0.7 else int(50 * 60 ** rng.random())
+        if length <= _LONGEST_DRAWN:
             lengths[length] = None
     return list(lengths)
 
@@ -35,20 +32,21 @@ def _stacks(lengths: list[int]) -> list[Size]:
     return [(_ROWS[at % len(_ROWS)], length) for at, length in enumerate(lengths)]
 
 
-_POWERS = [2**power for power in range(15)]
-_ONE, _MANY = _lengths(150, "one row"), _lengths(130, "many rows")
-LENGTHS = Sizes.of(
+_POWERS = [2**power for power in range(13)]
+_ONE, _MANY = _lengths(70, "one row"), _lengths(140, "many rows")
+_LENGTHS = Sizes.of(
     "n",
-    [*_POWERS, *_ONE[:130], 2**16, 100_000, 20_011],
-    quick=[*_POWERS, *_ONE[:65]],
+    [4096, 2**16, *_POWERS, *_ONE[:45], 2**14, 100_000, 20_011],
+    quick=[4096, 2**16, *_POWERS[2::2], *_ONE[:10]],
     held_out=_ONE[-8:],
     candidates=_ONE,
     typical=4096,
 )
+FEW_LENGTHS = fewer(_LENGTHS, 8, quick=8)
 STACKS = Sizes.of(
     "rows n",
-    _stacks([*_POWERS[:12], *_MANY[:120]]),
-    quick=_stacks([*_POWERS[:12], *_MANY[:50]]),
+    _stacks([*_POWERS, *_MANY[:130]]),
+    quick=_stacks([*_POWERS[2:], *_MANY[:55]]),
     held_out=_stacks(_MANY[-6:]),
 )
 
@@ -61,16 +59,24 @@ def inverse_real(function: Callable[..., Any], inputs: Inputs, *shape: int) -> W
     return partial(function, inputs.array(*shape[:-1], shape[-1] // 2 + 1), shape[-1])
 
 
-def _scalings(build: Callable[..., Work], inputs: Inputs, rows: int, n: int) -> Work:
-    """Scaling costs a product per point, and in single precision it decides which loop runs."""
-    norm = ("backward", "ortho", "forward")[int(inputs.rng.integers(3))]
+def any_scaling(build: Callable[..., Work], inputs: Inputs, rows: int, n: int) -> Work:
+    """Scaling costs a product per point."""
     work: Any = build(inputs, rows, n)
-    return partial(work, norm=norm)
+    return partial(work, norm=("backward", "ortho", "forward")[int(inputs.rng.integers(3))])
+
+
+def _stacked(build: Callable[..., Work], inputs: Inputs, rows: int, n: int) -> Work:
+    """NumPy computes in single precision only where it also scales."""
+    if inputs.dtype in ("float64", "complex128"):
+        return any_scaling(build, inputs, rows, n)
+    work: Any = build(inputs, rows, n)
+    return partial(work, norm="ortho")
 
 
 def _kernel(name: str, build: Callable[..., Work], dtypes: tuple[str, ...]) -> Kernel:
-    kernel = Kernel(name, build, LENGTHS, dtypes, family="fft", minor_dtypes=dtypes[:1])
-    return with_studies(kernel, [("rows", partial(_scalings, build), STACKS)])
+    seldom_scaled = () if name.startswith("i") else dtypes[:1]
+    kernel = Kernel(name, build, _LENGTHS, dtypes, family="fft", minor_dtypes=seldom_scaled)
+    return with_studies(kernel, [("rows", partial(_stacked, build), STACKS)])
 
 
 KERNELS = [

@@ -50,9 +50,9 @@ def scattered(
     )
 
 
-def fewer(sizes: Sizes, count: int) -> Sizes:
+def fewer(sizes: Sizes, count: int, quick: int = 1) -> Sizes:
     """For an op that another kernel's models already cover: the first few sizes, to check that they do."""
-    return replace(sizes, grid=sizes.grid[:count], quick=sizes.grid[:1], candidates=())
+    return replace(sizes, grid=sizes.grid[:count], quick=sizes.grid[:quick], candidates=())
 
 
 def slow_only(sizes: Sizes) -> Sizes:
@@ -60,11 +60,17 @@ def slow_only(sizes: Sizes) -> Sizes:
     return replace(sizes, grid=sizes.quick, quick=(), held_out=sizes.held_out[::2], candidates=())
 
 
-def with_studies(kernel: Kernel, studies: Iterable[tuple[str, Callable[..., Work], Sizes]]) -> Kernel:
+def with_studies(
+    kernel: Kernel,
+    studies: Iterable[tuple[str, Callable[..., Work], Sizes]],
+    dtypes: tuple[str, ...] | None = None,
+) -> Kernel:
     """Add studies, each from a name, a build function and sizes. The rest they take from the kernel."""
+    dtypes = kernel.dtypes if dtypes is None else dtypes
     added = (
-        replace(kernel, name=f"{kernel.name}/{name}", build=build, sizes=sizes, studies=())
+        replace(kernel, name=f"{kernel.name}/{name}", build=build, sizes=sizes, dtypes=dtypes, studies=())
         for name, build, sizes in studies
+        if dtypes
     )
     return replace(kernel, studies=(*kernel.studies, *added))
 

@@ -30,9 +30,9 @@ def orders(largest: int, steps: int) -> Sizes:
     )
 
 
-_DIRECT, _ITERATIVE = orders(512, 28), orders(384, 16)
+DIRECT, _ITERATIVE = orders(512, 28), orders(384, 16)
 _SMALL = Sizes.of("n", range(2, 33), quick=[*range(2, 13), 14, 16, 20])
-_STRUCTURED = Sizes.of("n", [3, 8, 24, 50, 120], quick=[4, 20, 70])
+STRUCTURES = Sizes.of("n", [2, 4, 10, 24, 50, 110], quick=[3, 20, 60])
 _SHORT_SIDE = ((1, 6), (2, 25), (8, 64), (26, 170))
 #: The long side is n + n * tenths / 10 + 1, so that every aspect is met at every order.
 OBLONG = scattered(
@@ -45,7 +45,7 @@ OBLONG = scattered(
     seldom=[(2, 100_000), (20, 2500), (100, 200), (200, 30), (260, 5), (250, 10)],
 )
 #: For routines that fill a square matrix of the long side.
-_NOT_TOO_LONG = scattered(
+NOT_TOO_LONG = scattered(
     "n tenths",
     [_SHORT_SIDE, ((1, 12), (5, 60), (30, 600))],
     count=100,
@@ -69,10 +69,9 @@ def general(inputs: Inputs, n: int) -> Array:
     return inputs.array(n, n)
 
 
-def _unit_determinant(inputs: Inputs, n: int) -> Array:
-    """Roughly: so that the determinant of a large one does not overflow."""
-    matrix = inputs.invertible(n)
-    return np.asarray(matrix / np.abs(np.diag(matrix)).mean())
+def modest_determinant(inputs: Inputs, n: int) -> Array:
+    """A random matrix, scaled so that the determinant of a large one does not overflow."""
+    return np.asarray(inputs.array(n, n) * min(1, (3 / n) ** 0.5))
 
 
 def square(routine: Routine, make: Maker, inputs: Inputs, n: int) -> Work:
@@ -90,16 +89,18 @@ def _draws(routine: Routine, make: Maker, inputs: Inputs, n: int) -> Work:
     return partial(routine, np.stack([make(inputs, n) for _ in range(_DRAWS)]))
 
 
-def _structures(routine: Routine, inputs: Inputs, n: int) -> Work:
+def structures(routine: Routine, inputs: Inputs, n: int) -> Work:
     return in_turn(*(partial(routine, matrix) for matrix in structured(inputs, n)))
 
 
 def _least_squares(matrix: Array, sides: int = 1) -> object:
-    return np.linalg.lstsq(matrix, np.resize(matrix[::-1, ::-1], (len(matrix), sides)))
+    return np.linalg.lstsq(matrix, np.resize(matrix[::-1, ::-1], (len(matrix), sides)), rcond=1e-15)
 
 
 def _least_squares_columns(inputs: Inputs, n: int, r: int) -> Work:
-    return partial(_least_squares, inputs.array(n * int(inputs.rng.integers(2, 9)), n), r)
+    return partial(
+        _least_squares, inputs.array(round(n * min(3000 / n, 30) ** inputs.rng.random() ** 2), n), r
+    )
 
 
 def _in_double(kernel: Kernel) -> Kernel:
@@ -112,14 +113,14 @@ def _kernel(name: str, build: Callable[..., Work], sizes: Sizes) -> Kernel:
     return Kernel(name, build, sizes, REAL + COMPLEX, family="lapack", minor_dtypes=("float32", *COMPLEX))
 
 
-def _direct(name: str, routine: Routine, make: Maker, sizes: Sizes = _DIRECT) -> Kernel:
+def _direct(name: str, routine: Routine, make: Maker, sizes: Sizes = DIRECT) -> Kernel:
     return _kernel(name, partial(square, routine, make), sizes)
 
 
 def _iterative(kernel: Kernel, routine: Routine, make: Maker) -> Kernel:
     studies = [
         ("draws", partial(_draws, routine, make), _SMALL),
-        (STRUCTURED, partial(_structures, routine), _STRUCTURED),
+        (STRUCTURED, partial(structures, routine), STRUCTURES),
     ]
     if not kernel.sizes.quick:
         studies = [(name, build, slow_only(sizes)) for name, build, sizes in studies]
@@ -128,6 +129,21 @@ def _iterative(kernel: Kernel, routine: Routine, make: Maker) -> Kernel:
 
 def _spectrum(name: str, routine: Routine, make: Maker, sizes: Sizes = _ITERATIVE) -> Kernel:
     return _iterative(_direct(name, routine, make, sizes), routine, make)
+
+
+def _determinant(name: str, routine: Routine) -> Kernel:
+    """It takes the logarithm of each pivot, and that costs more near 1."""
+
+    def near_one(inputs: Inputs, n: int) -> Work:
+        return in_turn(
+            *(partial(routine, inputs.array(n, n) / 100 / n + np.eye(n) * size) for size in (1, 2))
+        )
+
+    studies = [
+        ("draws", partial(_draws, routine, modest_determinant), _SMALL),
+        (STRUCTURED, near_one, STRUCTURES),
+    ]
+    return with_studies(_direct(name, routine, modest_determinant), studies)
 
 
 def _any_shape(kernel: Kernel, routine: Routine, sizes: Sizes = OBLONG) -> Kernel:
@@ -146,25 +162,25 @@ def _solve(inputs: Inputs, n: int, *sides: int) -> Work:
 
 
 _la = np.linalg
-_LSTSQ = _kernel("lstsq", lambda x, n: partial(_la.lstsq, x.array(n, n), x.array(n)), _ITERATIVE)
+_LSTSQ = _kernel("lstsq", lambda x, n: partial(_la.lstsq, x.array(n, n), x.array(n), rcond=1e-15), _ITERATIVE)
 _COMPLETE = partial(oblong, partial(_la.qr, mode="complete"), False)
 
 KERNELS = [
     _in_double(kernel)
     for kernel in (
         _direct("inv", _la.inv, Inputs.invertible),
-        _direct("det", _la.det, _unit_determinant),
-        _direct("slogdet", _la.slogdet, Inputs.invertible),
-        with_studies(_kernel("solve", _solve, _DIRECT), [("columns", _solve, COLUMNS)]),
+        _determinant("det", _la.det),
+        _determinant("slogdet", _la.slogdet),
+        with_studies(_kernel("solve", _solve, DIRECT), [("columns", _solve, COLUMNS)]),
         _direct("cholesky", _la.cholesky, Inputs.positive_definite),
         _direct(
-            "cholesky.upper", partial(_la.cholesky, upper=True), Inputs.positive_definite, slow_only(_DIRECT)
+            "cholesky.upper", partial(_la.cholesky, upper=True), Inputs.positive_definite, slow_only(DIRECT)
         ),
         with_studies(
             _any_shape(_direct("qr", _la.qr, general), _la.qr),
-            [("complete", _COMPLETE, slow_only(_NOT_TOO_LONG))],
+            [("complete", _COMPLETE, slow_only(NOT_TOO_LONG))],
         ),
-        _singular("svd", _la.svd, _NOT_TOO_LONG),
+        _singular("svd", _la.svd, NOT_TOO_LONG),
         _singular("svd.thin", partial(_la.svd, full_matrices=False), OBLONG),
         _singular("svd.values", _la.svdvals, OBLONG),
         with_studies(

@@ -128,7 +128,12 @@ KERNELS = [
     _blas("vdot", partial(_vectors, np.vdot), fewer(_DOT, 6)),
     _blas("vecdot", partial(_vectors, np.vecdot), _FEW_GEMV),
     _blas("matvec", lambda x, m, k: _gemv(np.matvec, "n", x, m, k), _FEW_GEMV),
-    _blas("vecmat", lambda x, m, k: partial(np.vecmat, x.array(k), x.array(k, m)), _FEW_GEMV),
+    _blas(
+        "vecmat",
+        lambda x, m, k: partial(np.vecmat, x.array(k), x.array(k, m)),
+        fewer(_GEMV, 40, quick=1),
+        minor_dtypes=(),
+    ),
     with_studies(
         _blas("convolve", partial(_window, np.convolve, "valid"), _WINDOWS),
         [

@@ -50,7 +50,7 @@ def _reduce_layouts(ufunc: np.ufunc, inputs: Inputs, n: int) -> Work:
             partial(ufunc.reduce, array, axis)
             for array in arrays
             for axis in (0, 1)
-            if axis == 0 and n > 1 or axis == 1
+            if (axis == 0 and n > 1) or axis == 1
         ),
         partial(ufunc.reduce, _factors(inputs, 8 * n), where=mask, initial=1),
     )
@@ -121,11 +121,12 @@ def _einsum_loops(inputs: Inputs, n: int) -> Work:
 
 
 def _by_rows(name: str, function: Callable[..., Any], *, middle: bool = False) -> Kernel:
-    def build(inputs: Inputs, n: int) -> Work:
+    def build(inputs: Inputs, n: int, several: bool = False) -> Work:
         rows = inputs.array(max(2000 // n, 1), n)  # several, since the cost varies from row to row
-        return partial(function, rows, *[n // 2] * middle, axis=-1)
+        return partial(function, rows, *[[n // 2, n - 1] if several else n // 2] * middle, axis=-1)
 
-    return Kernel(name, build, _SORTED, _BOTH, family="comparison", minor_dtypes=COMPLEX)
+    kernel = Kernel(name, build, _SORTED, _BOTH, family="comparison", minor_dtypes=COMPLEX)
+    return with_studies(kernel, [("several", partial(build, several=True), _SORTED)] * middle)
 
 
 def _interp(inputs: Inputs, points: int, knots: int) -> Work:
@@ -134,7 +135,7 @@ def _interp(inputs: Inputs, points: int, knots: int) -> Work:
 
 
 def _astype(inputs: Inputs, n: int) -> Work:
-    return partial(inputs.array(n).astype, "complex128" if inputs.dtype != "complex128" else "complex64")
+    return partial(inputs.array(n).astype, inputs.dtype)
 
 
 def _arange(inputs: Inputs, n: int) -> Work:

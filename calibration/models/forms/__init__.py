@@ -7,11 +7,16 @@ width of a vector to the size at which a method changes, is never written here: 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
-from flopcal.calibration.models.forms import fourier, general, lapack, loops, products
+from flopcal.calibration.models.forms import fourier, general, lapack, loops, products, spatial
 from flopcal.calibration.models.part import Part
 from flopcal.counting import convention
 from flopcal.counting.formulas.elementwise import ufunc_of
 from flopcal.counting.opcall import CUSTOM, FOREIGN, OPAQUE, RAISED, OpCall, is_floating
+
+
+def _of_scipy(package: str, names: str) -> str:
+    return " ".join(f"scipy.{package}.{name}" for name in names.split())
+
 
 _FORMS: Mapping[str, Callable[[OpCall], list[Part]]] = {
     op: form
@@ -23,6 +28,11 @@ _FORMS: Mapping[str, Callable[[OpCall], list[Part]]] = {
         ("einsum", loops.einsum),
         ("inv det slogdet solve cholesky qr", lapack.direct),
         ("svd lstsq eig eigvals eigh eigvalsh", lapack.iterative),
+        (_of_scipy("linalg", "inv det solve cholesky qr lu_factor"), lapack.direct),
+        (_of_scipy("linalg", "lu_solve cho_solve solve_triangular"), lapack.substitution),
+        (_of_scipy("linalg", "svd lstsq eig eigvals eigh eigvalsh"), lapack.iterative),
+        (_of_scipy("fft", "fft ifft rfft irfft dct dst"), fourier.scipy_transform),
+        ("scipy.spatial.KDTree.query", spatial.query),
         ("fft ifft rfft irfft", fourier.transform),
         ("sort argsort partition argpartition argmax argmin", general.by_rows),
     )

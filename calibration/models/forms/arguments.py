@@ -20,9 +20,9 @@ def arguments_of(op: str, call: OpCall) -> dict[str, Argument]:
     if len(call.inputs) == 1:
         return {"x": _first}
     if op == "arctan2":
-        return {"x / |y|": lambda values: _ratios(values[::-1])}
-    if op in ("hypot", "remainder", "fmod", "floor_divide", "divmod"):
-        return {"x / |y|": _ratios}
+        return {"x / |y|": lambda values: [_ratio(x, abs(y)) for y, x in _pairs(values)]}
+    if op in ("hypot", "remainder", "fmod", "floor_divide", "divmod", "scipy.special.rel_entr"):
+        return {"x / y": lambda values: [_ratio(x, y) for x, y in _pairs(values)]}
     if op in ("logaddexp", "logaddexp2"):
         return {"x - y": lambda values: [x - y for x, y in _pairs(values)]}
     return {"x": _first, "y": lambda values: values[1] if len(values) > 1 else ()}
@@ -32,8 +32,8 @@ def _first(values: Values) -> Sequence[float]:
     return values[0]
 
 
-def _ratios(values: Values) -> list[float]:
-    return [x / abs(y) if y else math.copysign(math.inf, x) for x, y in _pairs(values)]
+def _ratio(x: float, y: float) -> float:
+    return x / y if y else math.copysign(math.inf, x)
 
 
 def _pairs(values: Values) -> Iterator[tuple[float, float]]:

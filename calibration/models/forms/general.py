@@ -3,12 +3,14 @@
 from math import prod
 
 from flopcal.calibration.models.part import Form, Key, Part
-from flopcal.calibration.models.vocabulary import Vocabulary
+from flopcal.calibration.models.vocabulary import Vocabulary, thresholds
 from flopcal.counting import convention
 from flopcal.counting.opcall import OpCall
 
 _SIZES = ("textbook", "first", "second", "results")
-_VOCABULARY = Vocabulary(dict.fromkeys(_SIZES, 1), degree=2, first=("textbook",), most_terms=5)
+_VOCABULARY = Vocabulary(
+    dict.fromkeys(_SIZES, 1), thresholds("first", (1, 2)), degree=2, first=("textbook",), most_terms=5
+)
 GENERAL = Form("formula", _VOCABULARY, scale=("first",), bounded=("first",), drift=0.002)
 #: Without a formula, nothing says that the cost follows the sizes, or how.
 UNPRICED = Form(
@@ -38,4 +40,11 @@ def by_rows(call: OpCall) -> list[Part]:
     """Sorts and searches, which cost something where min and max count, or where a pivot is worked out."""
     (array,) = call.inputs
     length = prod(array.shape[axis] for axis in call.param("axis"))
-    return [Part(Key(call.op, call.dtype), ROWS, {"n": length}, array.size // length)]
+    return [
+        Part(
+            Key(call.op, call.dtype, "several" if call.param("kths", 1) > 1 else ""),
+            ROWS,
+            {"n": length},
+            array.size // length,
+        )
+    ]

@@ -1,12 +1,14 @@
 """Dense factorisations: a table for square matrices, and formulas for what longer sides and more columns add."""
 
+from dataclasses import replace
+
 from flopcal.calibration.models.part import Form, Key, Part
 from flopcal.calibration.models.vocabulary import Vocabulary, tail_cases, tails, thresholds
 from flopcal.counting.formulas.lapack import matrices, systems
 from flopcal.counting.opcall import OpCall
 
 SQUARE = Form("sizes", drift=0.005)
-ITERATIVE = Form("sizes", drift=0.03, data_dependent=True)
+ITERATIVE = Form("sizes", drift=0.03, data_dependent=True, skips_zeros=True)
 
 _ORDERS = thresholds("n", (1, 2, 3, 7, 15, 25, 32, 64, 128))  # where blocking or divide and conquer may begin
 # Past some aspect, a driver first reduces to a square. LAPACK rounds the long side's limit down, so
@@ -33,37 +35,54 @@ COLUMNS = Form(
     "formula",
     Vocabulary(
         {"r": 1, "n": 2, "m": 1},
-        (*tails("r"), *tail_cases("r"), "r%3", "r%12", *tails("n"), *_ORDERS, *thresholds("r", (3, 7, 15))),
-        first=("r n n", "n n", "r n"),
+        (
+            *tails("r"),
+            *tail_cases("r"),
+            "r%3",
+            "r%12",
+            *tails("n"),
+            *_ORDERS,
+            *thresholds("r", (3, 7, 15)),
+            *_ASPECTS,
+        ),
+        first=("r n n", "n n", "r n m", "n m", "r n"),
         most_terms=20,
     ),
-    bounded=("m", "n", "r"),
+    bounded=("n", "r"),
     drift=0.005,
 )
+_SPARSE_SQUARE, _SPARSE_OBLONG = (replace(form, skips_zeros=True) for form in (SQUARE, OBLONG))
+_SUBSTITUTION = replace(SQUARE, power=2)
 
 
 def direct(call: OpCall) -> list[Part]:
-    return _parts(call, SQUARE)
+    if call.op.endswith("qr"):  # a reflector that has nothing to do is skipped
+        return _parts(call, _SPARSE_SQUARE, _SPARSE_OBLONG)
+    return _parts(call, SQUARE, OBLONG)
+
+
+def substitution(call: OpCall) -> list[Part]:
+    return _parts(call, _SUBSTITUTION, OBLONG)
 
 
 def iterative(call: OpCall) -> list[Part]:
     """Only the square part iterates, so only that depends on the data."""
-    return _parts(call, ITERATIVE)
+    return _parts(call, ITERATIVE, _SPARSE_OBLONG)
 
 
-def _parts(call: OpCall, square: Form) -> list[Part]:
+def _parts(call: OpCall, square: Form, oblong: Form) -> list[Part]:
     """n is the shorter side of the matrix, m the longer, and r the number of right-hand sides."""
     times, rows, columns = matrices(call)
     n, m = sorted((rows, columns))
-    sides = call.inputs[1].size // (times * rows) if call.op == "lstsq" else 1
-    if call.op == "solve":
+    sides = call.inputs[1].size // (times * rows) if call.op.endswith("lstsq") else 1
+    if "solve" in call.op:
         times, _, sides = systems(call)
-    key = Key(call.op if call.op == "solve" else f"{call.op} {call.variant}".strip(), call.dtype)
+    key = Key(f"{call.op} {call.variant.removeprefix('vector')}".strip(), call.dtype)
     # A complete Q is asked for only where it differs from the reduced one.
     parts = [] if call.variant == "complete" else [Part(key, square, {"n": n}, times)]
+    sizes = {"m": m, "n": n, "aspect": (m + 1) / n}
     if m > n or not parts:
-        shape = "tall" if rows >= columns else "wide"
-        parts.append(Part(key._replace(path=shape), OBLONG, {"m": m, "n": n, "aspect": (m + 1) / n}, times))
+        parts.append(Part(key._replace(path="tall" if rows >= columns else "wide"), oblong, sizes, times))
     if sides > 1:
-        parts.append(Part(key._replace(path="columns"), COLUMNS, {"m": m, "n": n, "r": sides}, times))
+        parts.append(Part(key._replace(path="columns"), COLUMNS, sizes | {"r": sides}, times))
     return parts

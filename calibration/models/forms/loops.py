@@ -32,8 +32,8 @@ WHOLE_POWER = Form(
     scale=(),
     bounded=(),
 )
-AXES = Form("formula", Vocabulary({"n": 1}, first=("n",)), taught_by=ITERATOR)
-BY_VALUE = tuple(Form("values", scale=(), bounded=(), taught_by=study) for study in VALUES)
+AXES = Form("formula", Vocabulary({"n": 1}, first=("n",)), optional=True, taught_by=ITERATOR)
+BY_VALUE = tuple(Form("values", scale=(), bounded=(), optional=True, taught_by=study) for study in VALUES)
 
 #: Their methods have loops, or fast paths, of their own. The methods of others cost what the ufunc does.
 _FOLDED = ("add", "multiply", "maximum", "minimum", "fmax", "fmin")
@@ -163,9 +163,8 @@ def _whole_power(call: OpCall) -> Part:
 
 
 def _with_exponent(routine: str, call: OpCall) -> str:
-    """Only complex scalars have paths for particular exponents."""
     exponent = call.param("exponent")
-    return f"{routine} exponent={exponent}" if call.is_complex and exponent in (-2, -1, 0, 1, 2) else routine
+    return f"{routine} exponent={exponent}" if exponent in (-2, -1, 0, 1, 2) else routine
 
 
 def _by_value(routine: str, call: OpCall) -> Iterator[Part]:

@@ -17,7 +17,10 @@ _SMALL_ANGLE = 0.126  # where a sine costs less, it is about here that it stops 
 def _counts(kind: str) -> tuple[str, ...]:
     """`nominal` is the textbook cost of all the butterflies; the rest count those of each radix."""
     radices = (*_OWN_CODE[kind], "_other")
-    return (f"{kind}_nominal", *(f"{kind}{radix}{which}" for which in ("", "_first") for radix in radices))
+    return (
+        f"{kind}_nominal",
+        *(f"{kind}{radix}{which}" for which in ("", "_first", "_tail") for radix in radices),
+    )
 
 
 COMPLEX_COUNTS, REAL_COUNTS = _counts("r"), (*_counts("real"), "real4_middle")
@@ -53,9 +56,12 @@ def _direct_plan(length: int, real: bool) -> Plan:
         name, weight = (radix, 1) if radix in _OWN_CODE[kind] else ("_other", radix // 2)
         counts[f"{kind}{name}"] += groups * twiddled * weight
         counts[f"{kind}{name}_first"] += groups * weight
+        counts[f"{kind}{name}_tail"] += (
+            groups * (twiddled % 4) * weight
+        )  # a compiler's vectors leave these over
         if real and radix == 4 and span % 2 == 0:
             counts["real4_middle"] += groups
-        twiddles += (radix - 1) * twiddled + (radix not in _OWN_CODE[kind]) * (radix // 2 if real else radix)
+        twiddles += (radix - 1) * twiddled + (radix not in _OWN_CODE[kind]) * (radix - real)
         groups *= radix
     return Plan(counts, _angles(length) | {"twiddles": twiddles})
 

@@ -117,7 +117,9 @@ def matmul(call: OpCall) -> list[Part]:
         return [_syrk(call.dtype, m, k, times) if call.variant == "syrk" else _gemm(call, a, b, times)]
     matrix, vector = (a, b) if n == 1 else (b.transposed, a.transposed)
     if k > 1 and (matrix.by_rows or matrix.transposed.by_rows) and vector.row_step > 0:
-        return [_gemv(call.dtype, matrix, times)]
+        part = _gemv(call.dtype, matrix, times)
+        conjugates = call.op == "vecmat" and call.is_complex  # which takes another routine
+        return [part._replace(key=Key(call.op, call.dtype)) if conjugates else part]
     return [Part(Key("matmul", call.dtype, "without BLAS"), DOT, {"n": k}, times * m * n)]
 
 

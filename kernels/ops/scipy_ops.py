@@ -1,0 +1,188 @@
+"""Kernels for the routines of SciPy that have a formula. SciPy loads when one is prepared."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from flopcal.kernels.kernel import COMPLEX, REAL, STRUCTURED, Array, Inputs, Kernel, Sizes, Work
+from flopcal.kernels.ops import fourier, linalg
+from flopcal.kernels.ops.elementwise import LENGTHS
+from flopcal.kernels.ops.grids import in_turn, scattered, slow_only, with_studies
+from flopcal.kernels.ops.matrices import structured
+
+_DTYPES = (*REAL, "complex128")
+_ORDERS = slow_only(linalg.DIRECT)
+_COLUMNS, _OBLONG = slow_only(linalg.COLUMNS), slow_only(linalg.NOT_TOO_LONG)
+_STRUCTURES = slow_only(linalg.STRUCTURES)
+_PAIRS = scattered(
+    "m n d", [((2, 150),), ((2, 150),), ((1, 60),)], count=16, quick=10, volume=10**5, always=[(100, 100, 20)]
+)
+_SEARCHES = scattered(
+    "points d k",
+    [((30, 30_000),), ((2, 3), (3, 3), (1, 8)), ((1, 1), (1, 5), (2, 30))],
+    count=70,
+    quick=40,
+    volume=600_000,
+    always=[(3000, 3, 3)],
+)
+_TREES = scattered(
+    "points d", [((30, 20_000),), ((1, 8),)], count=14, quick=10, volume=10**5, always=[(3000, 3)]
+)
+_QUERIES = 200
+
+
+def _scipy(name: str) -> Any:
+    module, _, attribute = f"scipy.{name}".rpartition(".")
+    return getattr(import_module(module), attribute)
+
+
+def _late(name: str, **options: object) -> Callable[..., Any]:
+    return lambda *arrays: _scipy(f"linalg.{name}")(*arrays, **options)
+
+
+def _lapack(name: str, build: Callable[..., Work]) -> Kernel:
+    def loaded_first(inputs: Inputs, *size: int) -> Work:
+        import_module("scipy.linalg")
+        return build(inputs, *size)
+
+    return Kernel(f"scipy.linalg.{name}", loaded_first, _ORDERS, _DTYPES, family="lapack")
+
+
+def _of_matrix(name: str, routine: Callable[..., Any], make: linalg.Maker, *, varies: bool = False) -> Kernel:
+    """With `varies`, the routine iterates, or looks for structure and picks its method by that."""
+    study = (STRUCTURED, partial(linalg.structures, routine), _STRUCTURES)
+    return with_studies(_lapack(name, partial(linalg.square, routine, make)), [study] * varies)
+
+
+def _any_shape(name: str, routine: Callable[..., Any], *, varies: bool = False) -> Kernel:
+    studies = [(side, partial(linalg.oblong, routine, side == "wide"), _OBLONG) for side in ("tall", "wide")]
+    return with_studies(_of_matrix(name, routine, linalg.general, varies=varies), studies, ("float64",))
+
+
+def _solver(name: str, prepare: Callable[[Inputs, int], Any], routine: Callable[..., Any]) -> Kernel:
+    def build(inputs: Inputs, n: int, *sides: int) -> Work:
+        return partial(routine, prepare(inputs, n), inputs.array(n, *sides))
+
+    return with_studies(_lapack(name, build), [("columns", build, _COLUMNS)], REAL)
+
+
+def _solve_structures(inputs: Inputs, n: int) -> Work:
+    """It looks for structure first, and a triangular or banded matrix costs far less."""
+    matrices = [inputs.positive_definite(n), np.triu(inputs.invertible(n)), structured(inputs, n)[-1]]
+    return in_turn(*(partial(_late("solve"), matrix, inputs.array(n)) for matrix in matrices))
+
+
+def _inv_structures(inputs: Inputs, n: int) -> Work:
+    matrices = [inputs.positive_definite(n), np.triu(inputs.invertible(n))]
+    return in_turn(*(partial(_late("inv"), matrix) for matrix in matrices))
+
+
+def _least_squares(matrix: Array) -> object:
+    return _late("lstsq")(matrix, matrix[::-1, -1])
+
+
+def _transform(name: str, dtypes: tuple[str, ...]) -> Kernel:
+    def build(inputs: Inputs, *shape: int) -> Work:
+        make = fourier.inverse_real if name == "irfft" else fourier.transform
+        work = make(_scipy(f"fft.{name}"), inputs, *shape)
+        work()  # SciPy keeps the plan
+        return work
+
+    kernel = Kernel(f"scipy.fft.{name}", build, slow_only(fourier.FEW_LENGTHS), dtypes, family="fft")
+    return with_studies(kernel, [("rows", partial(fourier.any_scaling, build), slow_only(fourier.STACKS))])
+
+
+def _distances(name: str, metric: str) -> Kernel:
+    def build(inputs: Inputs, m: int, n: int, d: int) -> Work:
+        points = (
+            [inputs.array(m, d), inputs.array(n, d)] if name == "cdist" else [inputs.array(m + n // 9, d)]
+        )
+        options = {"minkowski": {"p": 3}, "mahalanobis": {"VI": np.eye(d)}, "seuclidean": {"V": np.ones(d)}}
+        return partial(_scipy(f"spatial.distance.{name}"), *points, metric, **options.get(metric, {}))
+
+    is_usual = metric == "euclidean"
+    label = f"scipy.spatial.distance.{name}{'' if is_usual else f'.{metric}'}"
+    return Kernel(label, build, _PAIRS if is_usual else slow_only(_PAIRS), ("float64",), family="spatial")
+
+
+def _tree(inputs: Inputs, points: int, d: int) -> Work:
+    return partial(_scipy("spatial.KDTree"), inputs.array(points, d))
+
+
+def _query(inputs: Inputs, points: int, d: int, k: int) -> Work:
+    tree = _scipy("spatial.KDTree")(inputs.array(points, d))
+    return partial(tree.query, inputs.array(_QUERIES, d), k)
+
+
+def _query_structures(inputs: Inputs, points: int) -> Work:
+    """Clouds, a surface and a line; asked at their own points, near them and far off; and larger leaves."""
+    cloud = inputs.rng.standard_normal((points, 3))
+    surface = cloud / np.linalg.norm(cloud, axis=1, keepdims=True)
+    line = cloud * (1, 0.01, 0.01)
+    trees = [_scipy("spatial.KDTree")(data) for data in (cloud, surface, line)]
+    trees.append(_scipy("spatial.KDTree")(cloud, leafsize=16))
+    offsets = inputs.rng.standard_normal((min(points, _QUERIES), 3))
+    return in_turn(
+        *(
+            partial(tree.query, tree.data[: len(offsets)] + far * offsets, k)
+            for tree in trees
+            for far, k in ((0, 1), (0.1, 4), (1, 4))
+        )
+    )
+
+
+_METRICS = [
+    "euclidean",
+    "sqeuclidean",
+    "cityblock",
+    "chebyshev",
+    "minkowski",
+    "cosine",
+    "seuclidean",
+    "mahalanobis",
+]
+_SOLVE = _solver("solve", Inputs.invertible, _late("solve"))
+_SYMMETRIC = _solver("solve.symmetric", Inputs.positive_definite, _late("solve", assume_a="pos"))
+_spatial = partial(Kernel, dtypes=("float64",), values=(0, 1), family="spatial")
+
+KERNELS = [
+    with_studies(
+        _of_matrix("inv", _late("inv"), Inputs.invertible), [(STRUCTURED, _inv_structures, _STRUCTURES)]
+    ),
+    _of_matrix("det", _late("det"), linalg.modest_determinant),
+    _of_matrix("cholesky", _late("cholesky"), Inputs.positive_definite),
+    _any_shape("lu_factor", _late("lu_factor")),
+    with_studies(_SOLVE, [(STRUCTURED, _solve_structures, _STRUCTURES)]),
+    _SYMMETRIC,
+    _solver("lu_solve", lambda x, n: _late("lu_factor")(x.invertible(n)), _late("lu_solve")),
+    _solver("cho_solve", lambda x, n: _late("cho_factor")(x.positive_definite(n)), _late("cho_solve")),
+    _solver("solve_triangular", Inputs.invertible, _late("solve_triangular")),
+    with_studies(
+        _any_shape("qr", _late("qr", mode="economic")),
+        [("complete", partial(linalg.oblong, _late("qr"), False), _OBLONG)],
+        ("float64",),
+    ),
+    _any_shape("svd", _late("svd"), varies=True),
+    _any_shape("svd.thin", _late("svd", full_matrices=False), varies=True),
+    _any_shape("svd.values", _late("svdvals"), varies=True),
+    _any_shape("lstsq", _least_squares, varies=True),
+    *(_of_matrix(name, _late(name), Inputs.hermitian, varies=True) for name in ("eigh", "eigvalsh")),
+    *(_of_matrix(name, _late(name), linalg.general, varies=True) for name in ("eig", "eigvals")),
+    replace(
+        _lapack("norm", lambda x, n: partial(_late("norm"), x.array(n))),
+        sizes=slow_only(LENGTHS),
+        family="blas",
+    ),
+    *(_transform(name, COMPLEX) for name in ("fft", "ifft", "irfft")),
+    *(_transform(name, REAL) for name in ("rfft", "dct", "dst")),
+    *(_distances(name, metric) for name in ("cdist", "pdist") for metric in _METRICS),
+    _spatial("scipy.spatial.KDTree", _tree, _TREES),
+    with_studies(
+        _spatial("scipy.spatial.KDTree.query", _query, _SEARCHES),
+        [(STRUCTURED, _query_structures, Sizes.of("points", [300, 5000]))],
+    ),
+]
