@@ -53,6 +53,8 @@ class Convention:
         """
         if not isinstance(name, str) or not name or name in _BUILT_IN:
             raise InputError(f"a convention needs a name of its own, not {name!r}")
+        if not isinstance(ops, Mapping):
+            raise InputError(f"the prices are a mapping from ops to costs, not {ops!r}")
         weights, formulas = dict(self.weights), dict(self.formulas)
         for op, cost in ops.items():
             self.check_cost(op, cost)

@@ -11,7 +11,7 @@ from flopcal.counting.record import Record, unmodelled_calls, unmodelled_caveats
 from flopcal.counting.tally import Tally
 from flopcal.counting.tap import _tap, activation, children, discovery
 from flopcal.counting.wrapping import Function, wrap
-from flopcal.errors import IncompleteWarning, InputError
+from flopcal.errors import FlopcalError, IncompleteWarning, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,6 +55,8 @@ class Counter:
     def __exit__(self, exception_type: type[BaseException] | None, *details: object) -> None:
         with meters.paused():
             with activation.lock:
+                if not self._depth:
+                    raise FlopcalError("this counter is not open")
                 self._depth -= 1
                 if self._depth:
                     return

@@ -18,7 +18,7 @@ Param: TypeAlias = bool | int | float | str | tuple["Param", ...] | None
 # Variants that any op can have.
 SCALAR = "scalar"  # an operator on NumPy scalars, which goes round the ufunc
 RAISED = "raised"  # it raised an exception, so how far it got is not known
-FOREIGN = "foreign"  # compiled code of another library, of which only the name is known
+FOREIGN = "foreign"  # compiled code of another library, of which only the name and result are known
 OPAQUE = "opaque"  # its operands could not be read, or hold Python floats
 CUSTOM = "custom"  # priced by a user's formula, or added by hand
 

@@ -16,13 +16,14 @@ class PathFilter:
     """Decides by the file of a call's line, and by the file of the library function that the line called.
 
     A path is a file or folder, or a run of whole names such as "site-packages/scipy". The one that matches
-    furthest into the file's path wins. Where none matches, a call counts unless there are only includes.
+    furthest into the file's path wins. Where none matches, a call counts, unless there are includes and
+    every skip lies inside one of them.
     """
 
     def __init__(self, include: Paths, skip: Paths) -> None:
         included, skipped = _patterns(include, "include"), _patterns(skip, "skip")
         self._rules = [(each, True) for each in included] + [(each, False) for each in skipped]
-        self._default = bool(skipped) or not included
+        self._default = not included or not all(any(outer in each for outer in included) for each in skipped)
         self._verdicts: dict[str, bool | None] = {}
 
     def __call__(self, site: Site) -> bool:

@@ -117,9 +117,13 @@ def cholesky(call: OpCall) -> Work:
 @FORMULAS.of(*_both("qr"))
 def qr(call: OpCall) -> Work:
     count, m, n = matrices(call)
-    if call.variant == "factor":
-        return count * geqrf(call, m, n)
-    return count * orgqr(call, m, m if call.variant == "complete" else min(m, n), call.inputs[1].shape[-1])
+    reflectors = call.inputs[1].shape[-1] if len(call.inputs) > 1 else min(m, n)
+    steps = {
+        "factor": geqrf(call, m, n),
+        "reduced": orgqr(call, m, min(m, n), reflectors),
+        "complete": orgqr(call, m, m, reflectors),
+    }
+    return count * sum((steps[step] for step in call.variant.split(", ")), Work())
 
 
 @FORMULAS.of(*_both("svd"))

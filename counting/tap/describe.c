@@ -257,6 +257,8 @@ static void write_keywords(Writer *writer, const Probe *probe) {
     }
 }
 
+void describe_result(Event *event, PyObject *result) { write_output(&(Writer){.event = event}, result ? result : Py_None); }
+
 /* Adds three items: the positional arguments, the keywords as (name, value), and the result. */
 void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result, bool failed) {
     Writer writer = {.event = event, .arguments = arguments, .failed = failed};

@@ -80,12 +80,17 @@ def _hook_member(member: Any, label: str, module: str) -> None:
         _hook_type(type(member), module)
         if special:
             _tap.probes[id(member)] = special
-    elif _is_foreign(file) and isinstance(member, WrapperDescriptorType):
-        # Instances of a callable type are named as they are called, so that hook's label is only the module.
-        label = module if member.__name__ == "__call__" else label
-        _tap.hook_slot(member.__objclass__, member.__name__, special or _probe(label))
+    elif isinstance(member, WrapperDescriptorType):
+        _hook_slot(member, file, special or _probe(module if member.__name__ == "__call__" else label))
     elif _is_foreign(file):
         _tap.hook_function(member, special or _probe(label))
+
+
+def _hook_slot(wrapper: WrapperDescriptorType, file: str, probe: _tap.Probe) -> None:
+    # A type of callables often leaves __call__ to a function of Python's, which finds their vectorcall.
+    owner = wrapper.__objclass__
+    if _is_foreign(file) or (wrapper.__name__ == "__call__" and foreign.is_watched(str(owner.__module__))):
+        _tap.hook_slot(owner, wrapper.__name__, probe)
 
 
 def _hook_type(kind: type, module: str) -> None:

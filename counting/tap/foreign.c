@@ -48,7 +48,9 @@ static NOINLINE bool has_float_dtype(PyObject *object) {
 }
 
 static bool is_float_data(PyObject *object, int depth) {
-    if (!object || PyArray_IsAnyScalar(object) || PyType_Check(object) || PyModule_Check(object)) return false;
+    if (!object || PyType_Check(object) || PyModule_Check(object)) return false;
+    if (PyArray_IsAnyScalar(object))
+        return PyFloat_Check(object) || PyComplex_Check(object) || PyArray_IsScalar(object, Inexact);
     if (PyArray_Check(object)) return PyArray_ISFLOAT((PyArrayObject *)object) || PyArray_ISCOMPLEX((PyArrayObject *)object);
     if (PyTuple_Check(object) || PyList_Check(object)) {
         bool floats = false;
@@ -65,9 +67,8 @@ static bool is_float_data(PyObject *object, int depth) {
     return strstr(name, "c_double") || strstr(name, "c_float"); /* ctypes' pointers and arrays */
 }
 
-/* Whether arrays of floats went in or came out, or a float came out. */
+/* Whether floats, or arrays of them, went in or came out. */
 bool handles_floats(const Arguments *arguments, PyObject *result) {
-    if (result && (PyFloat_Check(result) || PyComplex_Check(result) || PyArray_IsScalar(result, Inexact))) return true;
     if (is_float_data(result, 0) || is_float_data(arguments->self, 0)) return true;
     for (Py_ssize_t i = 0; i < arguments->count; i++)
         if (is_float_data(arguments->args[i], 0)) return true;

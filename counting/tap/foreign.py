@@ -5,7 +5,9 @@ import sys
 from typing import Any, NamedTuple
 
 from flopcal.counting.opcall import FOREIGN, OpCall
+from flopcal.counting.tap._tap import Array
 from flopcal.counting.tap.folders import public_name
+from flopcal.counting.tap.probes import operand
 
 #: Modules that call into any C library: the type of their callables, and what to call them.
 CALL_THROUGH = {"_ctypes": ("CFuncPtr", "ctypes"), "_cffi_backend": ("_CDataBase", "cffi")}
@@ -34,7 +36,7 @@ PASSES_ON = re.compile(r"numpy\.random\..*\.choice$")
 _NO_WORK_OF_ITS_OWN = re.compile(
     r"""scipy\._lib\._uarray | uarray[.:] | ctypes[.:]LLVMPY_ | pandas\.(api\.|Time|Period|Interval)
       | scipy\.spatial\._ckdtree\.(.*query\.<locals>|.*etstate) | scipy\.linalg\..*_lwork(_64)?$
-      | numpy\.random\..*(seed|SeedSequence|default_rng|__init__|state_*$) | torch\..*seed
+      | numpy\.random\..*(seed|SeedSequence|default_rng|__init__|state_*$|\.integers$|\.randint$) | torch\..*seed
       | pandas\._libs\.(lib|internals|index|indexing|hashtable|missing|tslibs|arrays|properties|reshape|join
                        |ops_dispatch)\b""",
     re.VERBOSE,
@@ -43,7 +45,7 @@ _NO_WORK_OF_ITS_OWN = re.compile(
 _MOVES_DATA = re.compile(
     r"""numpy\.random\..*\.(shuffle|permutation|permuted)$
       | pandas\._libs\.algos\.(take|ensure|is_|pad|backfill)
-      | scipy\.linalg\._cythonized_array_utils\.(bandwidth|is) | scipy\.spatial\..*(squareform|from_vector)
+      | scipy\.linalg\._\w+\._?(bandwidth|issymmetric|ishermitian) | scipy\.spatial\..*(squareform|from_vector)
       | scipy\.sparse\._sparsetools\.(\w+_to(csr|csc|bsr|dense)|\w+_(sort_indices|sum_duplicates|eliminate_zeros)
                                     |csr_(row|column|sample)_\w+|get_csr_submatrix|csr_hstack)
       | torch\..*\.(from_numpy|as_tensor|tensor|numpy|tolist|item|size|dim|numel|stride|detach|_?(is|has)_\w+
@@ -51,6 +53,8 @@ _MOVES_DATA = re.compile(
                    |(empty|zeros|ones)(_like)?|requires_grad_|cat|stack)$""",
     re.VERBOSE,
 )
+#: The formula for solve covers its estimate of the condition, which older releases call on their own.
+_PART_OF_SOLVE = re.compile(r"scipy\.linalg\._flapack\.[sdcz](lange|lamch|..con)$")
 #: A call made from these packages goes by their function that the user called, not by its own name.
 _NAMED_BY_CALLER = ("scipy.", "sklearn.", "pandas.", "matplotlib.")
 
@@ -58,7 +62,7 @@ _NAMED_BY_CALLER = ("scipy.", "sklearn.", "pandas.", "matplotlib.")
 class Native(NamedTuple):
     """The tag of a probe on foreign code."""
 
-    label: str
+    label: str  # a dotted name; for a type of callables, which are named as they are called, only the module
 
 
 def is_watched(module: str) -> bool:
@@ -70,17 +74,22 @@ def is_watched(module: str) -> bool:
 
 def read(item: tuple[Any, ...], caller: str | None) -> tuple[OpCall, bool]:
     """The call in a key, made from this library function; and whether it did floating-point work."""
-    probe, instance, rounded, handled_floats = item
+    probe, instance, rounded, handled_floats, result = item
     native = _instance_name(probe.tag.label, *instance) if instance else probe.tag.label
     has_work = rounded or (handled_floats and not _MOVES_DATA.match(native))
     if _NO_WORK_OF_ITS_OWN.match(native) or native.partition(".")[0] in _UNWATCHED:
+        has_work = False
+    if caller == "scipy.linalg.solve" and _PART_OF_SOLVE.match(native):
         has_work = False
     op = (
         caller
         if caller and caller.startswith(_NAMED_BY_CALLER)
         else public_name(native.replace(".mtrand.", "."))
     )
-    return OpCall(op, FOREIGN, "", (), (), function=caller or op), bool(has_work)
+    outputs = (operand(result),) if isinstance(result, Array) else ()
+    return OpCall(op, FOREIGN, outputs[0].dtype if outputs else "", (), outputs, function=caller or op), bool(
+        has_work
+    )
 
 
 def _instance_name(

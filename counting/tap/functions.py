@@ -99,7 +99,10 @@ def _explicit(subscripts: str, inputs: list[Operand]) -> str:
 def _read_along_axis(seen: Seen) -> OpCall:
     array = operand(seen.named["a"])
     axis = seen.named.get("axis", None if seen.op in ("argmax", "argmin") else -1)
-    return seen.call([array], seen.outputs or [array], dtype=array.dtype, axis=axes(axis, len(array.shape)))
+    kths = operand(seen.named["kth"]).size if "kth" in seen.named else None
+    return seen.call(
+        [array], seen.outputs or [array], dtype=array.dtype, axis=axes(axis, len(array.shape)), kths=kths
+    )
 
 
 def _read_astype(seen: Seen) -> OpCall | None:
@@ -128,7 +131,7 @@ _METHODS: tuple[tuple[str, str, Reader], ...] = (
         for op in ("sort", "argsort", "argmax", "argmin")
     ),
     *(
-        (op, "a:array kth:skip axis:value rest:skip", _read_along_axis)
+        (op, "a:array kth:array axis:value rest:skip", _read_along_axis)
         for op in ("partition", "argpartition")
     ),
 )

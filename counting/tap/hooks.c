@@ -10,6 +10,7 @@
 
 static int hook_count;
 static bool switched_on;
+static PyObject *hooked; /* a set: the address of each pointer that has a hook */
 
 #define IN_TYPE(slot) offsetof(PyTypeObject, slot)
 #define IN_NUMBER(slot) offsetof(PyNumberMethods, slot)
@@ -79,7 +80,24 @@ PyObject *hooks_switch(PyObject *Py_UNUSED(module), PyObject *on) {
     Py_RETURN_NONE;
 }
 
-static PyObject *add_hook(Hook hook) {
+static bool is_trampoline(Entry entry) {
+    uintptr_t address = (uintptr_t)entry;
+    return address >= (uintptr_t)trampoline(0) && address <= (uintptr_t)trampoline(hook_capacity - 1);
+}
+
+/* 1 if the pointer had no hook so far, else 0; -1 on an error. */
+static int claim(void *pointer) {
+    if (!hooked && !(hooked = PySet_New(NULL))) return -1;
+    Py_ssize_t before = PySet_GET_SIZE(hooked);
+    PyObject *address = PyLong_FromVoidPtr(pointer);
+    int status = address ? PySet_Add(hooked, address) : -1;
+    Py_XDECREF(address);
+    return status < 0 ? -1 : PySet_GET_SIZE(hooked) > before;
+}
+
+static PyObject *add_hook(void *pointer, Hook hook) {
+    int is_new = is_trampoline(hook.original) ? 0 : claim(pointer);
+    if (is_new <= 0) return is_new < 0 ? NULL : Py_NewRef(Py_True);
     if (hook_count == hook_capacity) return PyErr_Format(PyExc_OverflowError, "all %d hooks are in use", hook_count);
     Py_INCREF(hook.probe);
     Py_INCREF(hook.owner);
@@ -87,11 +105,6 @@ static PyObject *add_hook(Hook hook) {
     hooks[hook_count++] = hook;
     if (switched_on && switch_hook(hook_count - 1, true) < 0) return NULL;
     Py_RETURN_TRUE;
-}
-
-static bool is_trampoline(Entry entry) {
-    uintptr_t address = (uintptr_t)entry;
-    return address >= (uintptr_t)trampoline(0) && address <= (uintptr_t)trampoline(hook_capacity - 1);
 }
 
 static PyMethodDef **method_of(PyObject *callable) {
@@ -132,8 +145,7 @@ PyObject *hook_function(PyObject *Py_UNUSED(module), PyObject *args) {
     PyMethodDef *method = writable_method(method_of(function));
     if (!method) return PyErr_NoMemory();
     Entry original = (Entry)(void *)method->ml_meth;
-    if (is_trampoline(original)) Py_RETURN_TRUE;
-    return add_hook((Hook){original, style_of(method->ml_flags), probe, function, .method = method});
+    return add_hook(method, (Hook){original, style_of(method->ml_flags), probe, function, .method = method});
 }
 
 /* The descriptors in the type's own namespace that wrap this function. */
@@ -158,11 +170,10 @@ PyObject *hook_slot(PyObject *Py_UNUSED(module), PyObject *args) {
     Hook hook = {.style = SLOTS[i].style, .probe = probe, .owner = (PyObject *)type, .offset = SLOTS[i].offset};
     Entry *slot = slot_of(type, &hook);
     if (!slot || !*slot || !is_writable(slot)) Py_RETURN_FALSE;
-    if (is_trampoline(*slot)) Py_RETURN_TRUE;
     hook.original = *slot;
     hook.vectorcall = hook.style == STYLE_CALL && PyType_HasFeature(type, Py_TPFLAGS_HAVE_VECTORCALL);
     if (!(hook.wrappers = wrappers_of(type, *slot))) return NULL;
-    PyObject *added = add_hook(hook);
+    PyObject *added = add_hook(slot, hook);
     Py_DECREF(hook.wrappers);
     return added;
 }

@@ -132,7 +132,7 @@ static NOINLINE PyObject *run_sampled(const Call *call, const Probe *probe) {
     return PyErr_Occurred() ? NULL : run_primitive(call, probe, samples);
 }
 
-/* The call is (probe, callable, whether it rounded, whether it handled floats). */
+/* The call is (probe, callable, whether it rounded, whether it handled floats, result). */
 static NOINLINE PyObject *record_foreign(const Call *call, const Probe *probe, PyObject *result, Span *span,
                                          bool rounded) {
     bool measured = span_end(span);
@@ -141,7 +141,7 @@ static NOINLINE PyObject *record_foreign(const Call *call, const Probe *probe, P
     event_begin(&event, span, &raised, result);
     bool floats = result && !rounded && handles_floats(&call->arguments, result);
     if (rounded || floats || measured) {
-        key_tuple(&event.key, 4);
+        key_tuple(&event.key, 5);
         key_object(&event.key, (PyObject *)probe);
         if (call->hook->style == STYLE_CALL)
             describe_callable(&event.key, call->arguments.self);
@@ -149,6 +149,7 @@ static NOINLINE PyObject *record_foreign(const Call *call, const Probe *probe, P
             key_object(&event.key, NULL);
         key_object(&event.key, rounded ? Py_True : Py_False);
         key_object(&event.key, floats ? Py_True : Py_False);
+        describe_result(&event, result && !PyTuple_Check(result) ? result : NULL);
         event_record(&event, true, NULL);
     }
     return event_end(&event, &raised, result);

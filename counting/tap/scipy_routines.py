@@ -8,7 +8,7 @@ from collections.abc import Callable
 from math import inf, prod
 
 from flopcal.counting.opcall import OpCall, Operand
-from flopcal.counting.tap._tap import Probe
+from flopcal.counting.tap._tap import Array, Probe
 from flopcal.counting.tap.probes import Reader, Role, Seen, UnreadableError, axes, operand, probe
 
 _GENERAL, _TRIANGULAR, _SYMMETRIC = (-1, 0), (21, 22), (101, 201, 211)  # SciPy's codes for assume_a
@@ -70,9 +70,20 @@ def _by_eigh_outputs(seen: Seen) -> tuple[str, str]:
 
 
 def _by_eig_outputs(seen: Seen) -> tuple[str, str]:
+    if "b" in seen.named:  # the generalized problem
+        raise UnreadableError
     return "eig" if seen.named.get("compute_vl", True) or seen.named.get(
         "compute_vr", True
     ) else "eigvals", ""
+
+
+def _by_qr_outputs(seen: Seen) -> tuple[str, str]:
+    """For the routine that factorizes and then, if asked, forms Q."""
+    q = seen.results[0]
+    if not isinstance(q, Array) or isinstance(seen.results[2], Array):
+        return "", "factor"
+    is_reduced = q.shape[-1] == min(operand(seen.named["a"]).shape[-2:])
+    return "", "factor, reduced" if is_reduced else "factor, complete"
 
 
 def _by_q_shape(seen: Seen) -> tuple[str, str]:
@@ -120,11 +131,29 @@ _DISTANCE = r"spatial\._distance_(?:pybind|wrap)\."
 _METRIC = "(euclidean|sqeuclidean|cityblock|chebyshev|minkowski)"
 _OLDER_METRIC = "(cosine|seuclidean|mahalanobis)_double_wrap"
 _ONE, _TWO = "a:array rest:skip", "a:array b:array rest:skip"
+_SVD_OUTPUTS, _EIG_OUTPUTS = "compute_uv:value full_matrices:value", "compute_vl:value compute_vr:value"
 
 #: The routine's name, its op, its signature, and how to read it.
 _ROUTINES: tuple[tuple[str, str, str, Reader], ...] = (
     (_BATCHED + "inv", "linalg.inv", "a:array structure:value rest:skip", _matrix(_by_structure)),
     (_BATCHED + "solve", "linalg.solve", "a:array b:array structure:value rest:skip", _matrix(_by_structure)),
+    (_BATCHED + "det", "linalg.det", _ONE, _matrix()),
+    (_BATCHED + "lu", "linalg.lu_factor", _ONE, _matrix()),
+    (_BATCHED + "cholesky", "linalg.cholesky", _ONE, _matrix()),
+    (_BATCHED + "lstsq", "linalg.lstsq", _TWO, _matrix()),
+    (_BATCHED + "qr", "linalg.qr", _ONE, _matrix(_by_qr_outputs)),
+    (
+        _BATCHED + "svd",
+        "linalg.svd",
+        f"a:array driver:skip {_SVD_OUTPUTS} rest:skip",
+        _matrix(_by_svd_outputs),
+    ),
+    (
+        _BATCHED + "eig",
+        "linalg.eig",
+        f"a:array {_EIG_OUTPUTS} reuse_a:skip reuse_b:skip b:array",
+        _matrix(_by_eig_outputs),
+    ),
     (r"linalg\._cythonized_array_utils\.find_det_from_lu", "linalg.det", _ONE, _matrix()),
     (r"linalg\._decomp_lu_cython\.lu_dispatcher", "linalg.lu_factor", _ONE, _matrix()),
     (r"linalg\._fblas(?:_64)?\.(?:s|d|sc|dz)nrm2", "linalg.norm", _ONE, _matrix()),
@@ -141,7 +170,7 @@ _ROUTINES: tuple[tuple[str, str, str, Reader], ...] = (
     (
         _LAPACK + "ges(?:dd|vd)",
         "linalg.svd",
-        "a:array compute_uv:value full_matrices:value rest:skip",
+        f"a:array {_SVD_OUTPUTS} rest:skip",
         _matrix(_by_svd_outputs),
     ),
     (
@@ -159,7 +188,7 @@ _ROUTINES: tuple[tuple[str, str, str, Reader], ...] = (
     (
         _LAPACK + "geev",
         "linalg.eig",
-        "a:array compute_vl:value compute_vr:value rest:skip",
+        f"a:array {_EIG_OUTPUTS} rest:skip",
         _matrix(_by_eig_outputs),
     ),
     (_LAPACK + "gels[ds]", "linalg.lstsq", _TWO, _matrix()),

@@ -206,6 +206,7 @@ void ledgers_record(const Event *event, PyObject *also);
 int describe_setup(void);
 bool is_overridden(const Arguments *arguments);
 void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result, bool failed);
+void describe_result(Event *event, PyObject *result);
 bool kept_number(PyObject *number, uint64_t *bits);
 
 extern PyObject *scope_variable;

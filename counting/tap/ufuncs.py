@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from math import prod
 from typing import Any
 
@@ -97,7 +98,7 @@ def _read_call(seen: Seen) -> OpCall:
         return gufuncs.read(
             seen._replace(op=name), arrays, inputs, working_dtype(loop[: len(inputs)]), factor=exponent
         )
-    outputs = seen.outputs or _derived_outputs(np.broadcast_shapes(*(each.shape for each in inputs)), loop)
+    outputs = _elementwise_outputs(seen, [each.shape for each in inputs], loop)
     exponent = _special(exponent)
     return seen.call(
         inputs,
@@ -111,8 +112,10 @@ def _read_call(seen: Seen) -> OpCall:
 
 
 def _read_outer(seen: Seen) -> OpCall:
+    if seen.ufunc is None:
+        return _read_call(seen)
     inputs, loop = _typed_inputs(seen, seen.args[:2])
-    outputs = seen.outputs or _derived_outputs(inputs[0].shape + inputs[1].shape, loop)
+    outputs = _elementwise_outputs(seen, [inputs[0].shape + inputs[1].shape], loop)
     selected = _selected(seen, outputs[0].size)
     return seen.call(inputs, outputs, op=_method(seen), dtype=working_dtype(loop), selected=selected)
 
@@ -131,7 +134,7 @@ def _read_reduce(seen: Seen) -> OpCall:
     dtype = _reduction_dtype(seen, array)
     return seen.call(
         [array],
-        seen.outputs or _derived_outputs(kept, [dtype]),
+        seen.outputs or [_packed(dtype, kept)],
         op=_method(seen),
         dtype=dtype,
         axis=axis,
@@ -239,9 +242,22 @@ def _reduction_dtype(seen: Seen, array: Operand) -> str:
     return working_dtype([array.dtype, *(output.dtype for output in seen.outputs)])
 
 
-def _derived_outputs(shape: Shape, loop: Sequence[str]) -> tuple[Operand, ...]:
-    """Stands in for a result that __array_wrap__ made into something else."""
-    result = Operand(loop[-1], shape, ())
-    return (
-        result._replace(strides=tuple(prod(shape[at + 1 :]) * result.itemsize for at in range(len(shape)))),
-    )
+def _elementwise_outputs(seen: Seen, shapes: list[Shape], loop: Sequence[str]) -> tuple[Operand, ...]:
+    """The results, unless __array_wrap__ has made something else of them."""
+    out = seen.named.get("out")
+    given = (*seen.args[seen.ufunc.nin :], *(out if type(out) is tuple else [out]), seen.named.get("where"))
+    shape = _broadcast([*shapes, *(array.shape for array in given if isinstance(array, Array))])
+    if seen.outputs and all(output.shape == shape for output in seen.outputs):
+        return seen.outputs
+    return tuple(_packed(dtype, shape) for dtype in loop[-seen.ufunc.nout :])
+
+
+def _broadcast(shapes: list[Shape]) -> Shape:
+    """np.broadcast_shapes stops at 32 dimensions, and arrays have up to 64."""
+    columns = zip_longest(*map(reversed, shapes), fillvalue=1)
+    return tuple(min(lengths) and max(lengths) for lengths in columns)[::-1]
+
+
+def _packed(dtype: str, shape: Shape) -> Operand:
+    itemsize = Operand(dtype, (), ()).itemsize
+    return Operand(dtype, shape, tuple(itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape))))

@@ -1,0 +1,162 @@
+"""Work out of the tap's sight is named, and what does no such work leaves a count complete."""
+
+import ctypes
+import subprocess
+import sysconfig
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import ndimage, signal, sparse, spatial
+
+from flopcal.counting.counter import Counter
+from flopcal.errors import IncompleteWarning
+from tests.counting.helpers import counted, evaluator, real, run_python
+
+X, A = real(6), real(6, 6)
+RNG = np.random.default_rng(0)
+LIBM = ctypes.CDLL("libm.so.6")
+LIBM.cbrt.restype, LIBM.cbrt.argtypes = ctypes.c_double, [ctypes.c_double]
+case = evaluator(
+    x=X,
+    a=A,
+    rng=RNG,
+    draw=RNG.standard_normal,
+    ones=sparse.csr_array(np.ones((6, 6))),
+    frame=pd.DataFrame(A),
+    libm=LIBM,
+    libc=ctypes.CDLL(None),
+    signal=signal,
+    ndimage=ndimage,
+    sparse=sparse,
+    spatial=spatial,
+)
+
+
+@pytest.mark.parametrize(
+    ("expression", "name"),
+    [
+        ("rng.normal(size=3)", "numpy.random.Generator.normal"),
+        ("draw()", "numpy.random.Generator.standard_normal"),
+        ("rng.poisson(3, 5)", "numpy.random.Generator.poisson"),
+        ("rng.geometric(0.5, 5)", "numpy.random.Generator.geometric"),
+        ("rng.choice(2, p=[0.5, 0.5])", "numpy.random.Generator.random"),
+        ("np.random.rand(3)", "numpy.random.RandomState.rand"),
+        ("ones @ np.ones(6)", "scipy.sparse.__matmul__"),
+        ("signal.lfilter(x, x, x)", "scipy.signal.lfilter"),
+        ("ndimage.zoom(np.eye(4, dtype=np.uint8), 1.7)", "scipy.ndimage.zoom"),
+        ("spatial.ConvexHull(a[:, :2])", "scipy.spatial.ConvexHull.__init__"),
+        ("frame[0].rolling(2).mean()", "pandas.Rolling.mean"),
+        ("libm.cbrt(2)", "ctypes.cbrt"),
+    ],
+)
+def test_named(expression, name):
+    counter = counted(case(expression))
+    assert name in counter.unmodelled
+    assert name in counter.caveats[0]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "np.random.default_rng(1).spawn(2), np.random.RandomState(1).get_state(), np.random.RandomState().seed(3)",
+        "rng.integers(10, size=5), rng.bytes(3), np.random.randint(5)",
+        "rng.permutation(a), rng.shuffle(x.copy()), rng.choice(x, 2), rng.choice(1000, 20, replace=False)",
+        "ndimage.label(np.eye(4, dtype=int))",
+        "sparse.csr_array(np.eye(3, dtype=int)) @ np.arange(3), sparse.csr_array(a).toarray()",
+        "(frame * 2 + frame).sum(), frame.iloc[2:].mean()",
+        "libc.abs(-3)",
+    ],
+)
+def test_complete(expression):
+    assert counted(case(expression)).caveats == ()
+
+
+def test_the_warning_comes_once_and_points_at_the_block():
+    counter = Counter()
+
+    def draw():
+        with counter:
+            RNG.normal(size=2)
+
+    with pytest.warns(IncompleteWarning, match=r"Generator\.normal \(1 call\)") as caught:
+        [draw(), draw()]
+    assert [warning.filename for warning in caught] == [__file__]
+    assert counter.unmodelled == {"numpy.random.Generator.normal": 2}
+    assert not counter.complete
+    assert counter.records()[0].call.outputs[0].shape == (2,)
+
+
+def test_an_import_inside_the_block_is_hooked_and_is_not_itself_work():
+    program = """
+        import sys, warnings, numpy as np
+        from flopcal.counting.counter import Counter
+        warnings.simplefilter("ignore")
+        with Counter():
+            np.ones(3) * 2
+        assert "scipy" not in sys.modules
+        with Counter() as counter:
+            from scipy import linalg, ndimage
+            assert counter.complete, counter.caveats
+            before = counter.flops
+            linalg.cholesky(np.eye(6))
+            ndimage.uniform_filter1d(np.ones(6), 2)
+        print(counter.flops - before, *counter.unmodelled)
+    """
+    assert run_python(program) == "91 scipy.ndimage.uniform_filter1d"
+
+
+def test_work_that_the_users_module_does_on_import_is_named(tmp_path, monkeypatch):
+    (tmp_path / "experiment_on_import.py").write_text("import numpy\nnumpy.random.default_rng(0).normal()\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert counted(lambda: __import__("experiment_on_import")).unmodelled == {
+        "numpy.random.Generator.normal": 1
+    }
+
+
+EXTENSION = """
+#include <Python.h>
+static volatile double state = 1;
+static PyObject *advance(PyObject *module, PyObject *unused) { state += 0.1; Py_RETURN_NONE; }
+static PyObject *idle(PyObject *module, PyObject *const *args, Py_ssize_t count) { return PyLong_FromSsize_t(count); }
+static const PyMethodDef methods[] = {
+    {"advance", advance, METH_NOARGS}, {"idle", (PyCFunction)idle, METH_FASTCALL}, {0}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "solver", NULL, -1, (PyMethodDef *)methods};
+PyMODINIT_FUNC PyInit_solver(void) { return PyModule_Create(&definition); }
+"""
+
+
+def test_an_unknown_extension_with_hidden_data_and_read_only_methods(tmp_path, monkeypatch):
+    (tmp_path / "solver.c").write_text(EXTENSION)
+    include = f"-I{sysconfig.get_path('include')}"
+    command = ["cc", "-shared", "-fPIC", "-Wl,-z,relro", include, "solver.c", "-o", "solver.so"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    from solver import advance, idle
+
+    assert counted(lambda: (advance(), idle(1, 2), advance())).unmodelled == {"solver.advance": 2}
+
+
+@pytest.mark.foreign
+def test_torch():
+    import torch
+
+    ones, whole, layer = torch.ones(4, 4), torch.arange(4), torch.nn.Linear(4, 4)
+    assert len(counted(lambda: ones @ ones).unmodelled) == 1
+    assert "torch.linear" in counted(lambda: layer(ones)).unmodelled
+    assert counted(lambda: (torch.manual_seed(0), whole + whole, torch.from_numpy(A).numpy())).complete
+
+
+@pytest.mark.foreign
+def test_numba():
+    import numba
+
+    @numba.njit
+    def total(values):
+        return values.sum()
+
+    total(np.arange(3))
+    (name,) = counted(lambda: total(np.ones(3))).unmodelled
+    assert name.startswith("numba:")
+    assert name.endswith("total")
+    assert counted(lambda: total(np.arange(3))).complete
