@@ -21,8 +21,8 @@ void census_total(uint64_t *lanes, uint32_t kinds) {
 
 static void retire(struct context *context) {
     add_lanes(retired, context, kinds_count());
+    metering_retire(context);
     tally_clear(&context->tally);
-    metering_forget(context);
     context->is_retired = true;
     context->state = FREE;
 }
@@ -30,6 +30,7 @@ static void retire(struct context *context) {
 void census_clear(void) {
     FOR_EACH_CONTEXT(context) {
         context->midwife = NULL;
+        context->meter.busy = false;
         context->cache.generation = NO_GENERATION; /* its thread may have been halfway through a change */
         context_summon(context);
         if (!context->is_deputy) retire(context);

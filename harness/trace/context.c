@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "arch.h"
+#include "metering.h"
 
 struct context *_Atomic contexts;
 _Atomic unsigned open_blocks;
@@ -79,9 +80,8 @@ struct context *context_claim(int *error) {
     context->calls += context->calls & 1;
     context->invitation = 0;
     context->cpu_ns = 0;
-    context->meter.is_reader = false;
-    context->meter.rule = NULL;
     tally_resume(&context->tally);
+    metering_take_over(context);
     context_summon(context);
     return context;
 }

@@ -81,7 +81,7 @@ struct context {
     struct {
         _Atomic bool is_reader, busy;
         const trace_rule *_Atomic rule; /* of the thread's innermost block */
-        uint64_t calls;
+        _Atomic uint64_t calls;
         uint64_t given[TRACE_KINDS], received[TRACE_KINDS];
     } meter;
 

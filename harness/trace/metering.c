@@ -15,30 +15,41 @@ void metering_follow(const trace_block *blocks) {
 }
 
 /* Hands what `worker` has done since it was last asked to `received`, or to nobody. */
-static void collect(struct context *worker, uint64_t *received, uint32_t kinds) {
-    uint64_t calls = worker->calls, lanes[TRACE_KINDS];
-    if (calls & 1 && calls == worker->meter.calls) return; /* still asleep in the same system call */
-    if (atomic_exchange(&worker->meter.busy, true)) return; /* another reader is taking it */
+static void hand_over(struct context *worker, uint64_t *received, uint32_t kinds) {
+    uint64_t lanes[TRACE_KINDS];
+    worker->meter.calls = worker->calls;
     tally_read(&worker->tally, lanes, kinds);
+    if (received && worker->meter.is_reader) return; /* it has just begun to account for itself */
     for (uint32_t kind = 0; kind < kinds; kind++) {
         if (received) received[kind] += lanes[kind] - worker->meter.given[kind];
         worker->meter.given[kind] = lanes[kind];
     }
-    worker->meter.calls = calls;
+}
+
+static void collect(struct context *worker, uint64_t *received, uint32_t kinds) {
+    uint64_t calls = worker->calls;
+    if (calls & 1 && calls == worker->meter.calls) return; /* still asleep in the same system call */
+    if (atomic_exchange(&worker->meter.busy, true)) return; /* another reader is taking it */
+    hand_over(worker, received, kinds);
     worker->meter.busy = false;
 }
 
 void metering_reset(void) {
     FOR_EACH_CONTEXT(context) {
-        if (context->state == FREE) continue;
-        context->meter.is_reader = context->meter.busy = false;
+        if (context->state <= CLAIMED) continue;
         collect(context, NULL, kinds_count());
+        context->meter.is_reader = false;
     }
 }
 
-void metering_forget(struct context *context) {
-    memset(context->meter.given, 0, kinds_count() * sizeof(uint64_t));
+/* No collector changes `given` while is_reader is set. */
+void metering_take_over(struct context *context) {
+    if (context->meter.is_reader) hand_over(context, NULL, kinds_count());
+    context->meter.is_reader = false;
+    context->meter.rule = NULL;
 }
+
+void metering_retire(struct context *context) { context->meter.is_reader = true; }
 
 static uint64_t read_total(void) {
     struct context *self = context_here();

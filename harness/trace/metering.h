@@ -8,7 +8,8 @@
 void metering_follow(const trace_block *blocks);
 /* Forgets which threads have read. */
 void metering_reset(void);
-/* The context's tally has been cleared. */
-void metering_forget(struct context *context);
+/* Keeps readers away from a context until a new thread takes it over, without the work of the one before. */
+void metering_retire(struct context *context);
+void metering_take_over(struct context *context);
 
 #endif

@@ -81,3 +81,15 @@ def test_work_of_a_thread_that_reads_stays_its_own(meter, programs):
     with block() as session:
         costs.append(meter.cost(lambda: (thread.start(), thread.join())))
     assert (costs, session.reading().flops) == ([70, 0], 70)
+
+
+def test_a_thread_that_takes_over_a_cache_does_not_inherit_its_work(meter, programs):
+    def read_then_idle():
+        thread = threading.Thread(target=meter.cost, args=[programs.add, 70])
+        thread.start()
+        thread.join()
+        programs.sleep_in(b"poll", 5)
+        programs.add_on_threads(4, 0)
+
+    with block():
+        assert [meter.cost(read_then_idle) for _ in range(3)] == [0, 0, 0]
