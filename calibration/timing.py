@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,7 @@ from flopcal.calibration.measuring import measure
 from flopcal.calibration.profile import Profile, load_profile
 from flopcal.calibration.result import KERNELS, Row, Table, size_text
 from flopcal.counting.counter import Counter
+from flopcal.errors import FlopcalWarning
 from flopcal.harness.timing.clock import take_run
 from flopcal.harness.timing.roofs import roofs
 from flopcal.kernels.kernel import Kernel, Work
@@ -74,6 +76,11 @@ def time_kernels(
     if benchmarks := [task.benchmark for task in tasks if "reason" not in task.row]:
         pyperf.BenchmarkSuite(benchmarks).dump(str(folder / PYPERF_FILE), replace=True)
     TIMING.write(folder, (task.row | _rates(task) for task in tasks))
+    if failed := [task for task in tasks if "reason" in task.row]:
+        first = f"{failed[0].title}: {failed[0].row['reason']}"
+        warnings.warn(
+            f"{len(failed)} of {len(tasks)} timings failed, first {first}", FlopcalWarning, stacklevel=2
+        )
 
 
 def read_timing(folder: Path) -> "pd.DataFrame":
@@ -123,9 +130,7 @@ def _count(profile: Profile, task: _Task) -> Row:
 
 def _take_run(task: _Task) -> str:
     text = io.StringIO()
-    take_run(task.title, task.prepare(), None if task.benchmark is None else task.benchmark.get_loops()).dump(
-        text
-    )
+    take_run(task.title, task.prepare(), task.benchmark).dump(text)
     return text.getvalue()
 
 

@@ -34,6 +34,7 @@ _MOST_SERIES = 7
 _MOST_POINTS = 700
 _MOST_NAMES = 6
 _PANELS = 6
+_DENSE = 60  # points in a panel
 _WITH_REGIMES = ("add", "sin", "matmul", "inv", "eigh", "fft")
 _FAMILY_NAMES = {"blas": "products", "lapack": "LAPACK", "fft": "FFT", "reduction": "reductions"}
 _COUNTS = ["analytic", "measured", "ratio"]
@@ -174,12 +175,13 @@ def _draw_panels(shown: Shown, ops: pd.DataFrame, points: pd.DataFrame, page: Pa
 def _draw_panel(
     axes: Axes, width: float, height: float, op: "pd.Series[float]", points: pd.DataFrame
 ) -> None:
-    for index, (role, name) in enumerate((("fit", "fitted"), ("held-out", "held out"))):
+    dot = 2 if len(points) < _DENSE else 1.1
+    for index, (role, name, size) in enumerate((("fit", "fitted", dot), ("held-out", "held out", 2.8))):
         if len(rows := points[points["role"] == role]):
-            axes.plot(rows["n"], rows["ratio"], label=name, markersize=2 + index, zorder=3, **mark(index))
+            axes.plot(rows["n"], rows["ratio"], label=name, markersize=size, zorder=3, **mark(index))
     model = points[points["model"] > 0]
     if len(model) > 1:
-        axes.plot(model["n"], model["model"], color=OKABE_ITO[4], linewidth=0.8, label="model")
+        axes.plot(model["n"], model["model"], color=OKABE_ITO[4], linewidth=0.6, label="model")
     axes.axhline(op["constant"], color=INK, linewidth=0.6, dashes=(3, 2), label="constant")
     axes.axvspan(op["least_dimension"], points["n"].max(), color=STRIPE, linewidth=0, zorder=0)
     log_axis(axes.xaxis, points["n"], width)

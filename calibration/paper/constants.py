@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from flopcal.calibration.corrections import parent_kernel
 from flopcal.calibration.paper.drawing import Drawing, named_rows, sentences, settle, shortened
 from flopcal.calibration.paper.selection import (
     KEY,
@@ -25,6 +24,7 @@ from flopcal.calibration.paper.style import (
     mark,
     percent_axis,
 )
+from flopcal.kernels.kernel import study_of
 
 #: Classes of instructions, with fills whose lightness or hatching tells neighbours apart in grey.
 _MIX = (
@@ -143,7 +143,7 @@ def counters_against_trace(
 def _agreement(corrections: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
     """Differences in percent for the ops that both back ends measured, the largest first."""
     pairs = measurements[measurements["traced"].notna() & (measurements["role"] != "program")]
-    pairs = pairs.loc[[parent_kernel(kernel) == kernel for kernel in pairs["kernel"]]]
+    pairs = pairs.loc[[not study_of(kernel) for kernel in pairs["kernel"]]]
     pairs = pairs.assign(percent=100 * (pairs["measured"] - pairs["traced"]) / pairs["traced"].clip(lower=1))
     both = corrections.merge(pairs.groupby(KEY)["percent"].agg(least="min", most="max").reset_index(), on=KEY)
     both = both.assign(percent=100 * (both["agreement"] - 1), span=both["most"] - both["least"])

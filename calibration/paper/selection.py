@@ -71,11 +71,8 @@ def precision_of(dtype: str) -> str:
 
 
 def _label(op: str, variant: str, dtype: str) -> str:
-    details = [
-        detail
-        for detail in (variant, "complex" if dtype.startswith("complex") else "")
-        if detail not in ("", op)
-    ]
+    variant = "vectors" if variant == "dot" else variant.replace("exponent=", "p=")
+    details = [detail for detail in (variant, "complex" if dtype.startswith("complex") else "") if detail]
     return f"{op} ({', '.join(details)})" if details else op
 
 
@@ -111,8 +108,8 @@ def pages_of_ops(corrections: pd.DataFrame, selection: Selection) -> list[Shown]
     if selection.ops or len(labels) <= ROWS_PER_PAGE:
         return paged(labels)
     familiar = familiar_labels(corrections)
-    worst = [label for label in dict.fromkeys(furthest_first(corrections)["label"]) if label not in familiar]
-    chosen = [*familiar, *worst][:ROWS_PER_PAGE]
+    worst = furthest_first(corrections[corrections["constant"] > 0])["label"]
+    chosen = list(dict.fromkeys([*familiar, *worst, *labels]))[:ROWS_PER_PAGE]
     note = f"Shown are {len(chosen)} of {len(labels)} operations: common ones, and the others furthest off."
     return [Shown(chosen, "", note)]
 

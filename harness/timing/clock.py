@@ -16,11 +16,11 @@ VALUES = 3
 SECONDS_PER_VALUE = 0.01
 
 
-def take_run(name: str, work: Callable[[], object], loops: int | None) -> pyperf.Benchmark:
-    """One run on one BLAS thread. Without `loops` it holds no values, and `get_loops()` gives the number."""
+def take_run(name: str, work: Callable[[], object], earlier: pyperf.Benchmark | None) -> pyperf.Benchmark:
+    """One run on one BLAS thread. The first finds the number of loops for the others, and holds no values."""
     runner = _runner()
-    runner.args.calibrate_loops = loops is None
-    runner.args.loops = loops or 0
+    runner.args.calibrate_loops = earlier is None
+    runner.args.loops = 0 if earlier is None else earlier.get_runs()[0].get_loops()
     with threadpool_limits(1), redirect_stdout(io.StringIO()):
         work()  # a slow first call would end the search for the number of loops at once
         return runner.bench_time_func(name, _seconds, work)

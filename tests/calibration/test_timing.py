@@ -14,6 +14,7 @@ import pytest
 from flopcal.calibration.paper import write_report
 from flopcal.calibration.result import KERNELS
 from flopcal.calibration.timing import read_timing, time_kernels
+from flopcal.errors import FlopcalWarning
 from flopcal.kernels.kernel import Kernel, Sizes
 
 NAP = 0.004
@@ -41,7 +42,8 @@ def folder(quick_result, tmp_path_factory):
     copy = shutil.copytree(quick_result, tmp_path_factory.mktemp("timing") / "result")
     done = {"dtype": "float64", "family": "user", "status": "done", "points": 1}
     KERNELS.write(copy, [*KERNELS.read(copy), *(done | {"kernel": own.name} for own in OWN[:3])])
-    time_kernels(copy, {own.name: own for own in OWN})
+    with pytest.warns(FlopcalWarning, match="1 of 7 timings failed, first kernel crash"):
+        time_kernels(copy, {own.name: own for own in OWN})
     return copy
 
 

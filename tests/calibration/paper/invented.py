@@ -46,7 +46,16 @@ def _measurement(op, dtype, n, role, ratio, power, traced):
     measured = 3 * n if ratio is None else round(analytic * (ratio(n) if callable(ratio) else ratio))
     lanes = random.Random(op)
     return {
-        **{"kernel": op, "op": op, "variant": "", "dtype": dtype, "size": str(n), "seed": 0, "role": role},
+        **{
+            "kernel": op,
+            "op": op,
+            "variant": "",
+            "dtype": dtype,
+            "kernel_dtype": dtype,
+            "size": str(n),
+            "seed": 0,
+            "role": role,
+        },
         **{"elements": n, "analytic": analytic, "measured": measured, "predicted": measured * 1.001},
         **{"traced": traced and round(measured / traced), "call": "", "values": ""},
         **{f"lanes_{kind}": lanes.choice((0, 0, 1, 5, 20)) + (kind == "add") for kind in CLASSES},
