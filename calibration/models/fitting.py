@@ -27,6 +27,7 @@ _MOST_BINS = 5
 _SAMPLES_PER_BIN = 6
 _SET_ASIDE = 5  # one sample in this many tests a formula before it joins the fit
 _LEAST_WHOLE = 0.1  # of the textbook count
+_NOISE_THAT_HALVES = 0.02  # a sample's weight
 _MANY = 40
 _FEW = 4
 _ERROR_OF_FEW = 0.25  # so few samples say nothing about other sizes
@@ -40,6 +41,7 @@ class _Point:
     part: Part
     sample: Sample
     unexplained: float
+    noise: float = 0.0  # the share of the call by which its other parts' models may be off
 
     @property
     def cost(self) -> float:
@@ -50,7 +52,7 @@ class _Point:
         """The cost of the whole call for each time that the part runs, which errors are relative to."""
         # A call that happened to cost next to nothing must not outweigh all the others.
         least = (textbook_flops(self.sample.call) or 0) * _LEAST_WHOLE
-        return max(self.sample.measured, least, 1) / self.part.times
+        return max(self.sample.measured, least, 1) * (1 + self.noise / _NOISE_THAT_HALVES) / self.part.times
 
 
 def fit_models(samples: Iterable[Sample], known: Mapping[Key, Model]) -> dict[Key, Model]:
@@ -71,6 +73,7 @@ def fit_models(samples: Iterable[Sample], known: Mapping[Key, Model]) -> dict[Ke
     ordinary = _without_noise(ordinary, models)
     while lessons := _lessons(ordinary, models):
         models |= {key: _model(points) for key, points in lessons.items()}
+        ordinary = [sample for sample in ordinary if not _is_covered(sample, models)]
     return models | _with_structure(structured, models)
 
 
@@ -85,22 +88,30 @@ def _without_noise(samples: list[Sample], models: Mapping[Key, Model]) -> list[S
     return [sample for sample in samples if sample.kernel not in studied or not is_noisy(sample)]
 
 
+def _is_covered(sample: Sample, models: Mapping[Key, Model]) -> bool:
+    return all(part.key in models or part.form.optional for part in parts_of(sample.call))
+
+
 def _lessons(samples: list[Sample], models: Mapping[Key, Model]) -> dict[Key, list[_Point]]:
-    """The samples that lack exactly one model, by that model."""
-    lessons = defaultdict(list)
+    """The samples that lack exactly one model, by that model. One whose other parts are still to come waits."""
+    lessons: dict[Key, list[tuple[Part, Sample]]] = defaultdict(list)
+    earlier: dict[Key, set[Key]] = defaultdict(set)
     for sample in samples:
-        parts = parts_of(sample.call)
-        unknown = [part for part in parts if part.key not in models and not part.form.optional]
-        if len(unknown) == 1:
-            (part,) = unknown
-            lessons[part.key].append(_point(part, sample, models))
-    return lessons
+        unknown = [part for part in parts_of(sample.call) if part.key not in models]
+        needed = [part for part in unknown if not part.form.optional]
+        if len(needed) == 1:
+            lessons[needed[0].key].append((needed[0], sample))
+        if needed:
+            earlier[needed[-1].key].update(part.key for part in unknown if part.key != needed[-1].key)
+    ready = [key for key in lessons if earlier[key].isdisjoint(lessons)] or list(lessons)
+    return {key: [_point(part, sample, models) for part, sample in lessons[key]] for key in ready}
 
 
 def _point(part: Part, sample: Sample, models: Mapping[Key, Model]) -> _Point:
     others = (other for other in parts_of(sample.call) if other is not part and other.key in models)
-    explained = sum(models[other.key].estimate(other, sample.values).cost for other in others)
-    return _Point(part, sample, sample.measured - explained)
+    estimates = [models[other.key].estimate(other, sample.values) for other in others]
+    noise = sum(abs(estimate.cost) * estimate.own_error for estimate in estimates) / max(sample.measured, 1)
+    return _Point(part, sample, sample.measured - sum(estimate.cost for estimate in estimates), noise)
 
 
 def _model(points: Sequence[_Point]) -> Model:
@@ -132,7 +143,9 @@ def _table(points: Sequence[_Point]) -> tuple[SizeTable, list[float], float]:
     for point in points:
         size = point.part.dimensions["n"]
         at = table.sizes.index(size)
-        between_neighbours = 0 < at < len(table.sizes) - 1 and table.sizes[at + 1] - table.sizes[at - 1] > 2
+        between_neighbours = (
+            0 < at < len(table.sizes) - 1 and table.sizes[at - 1] + 1 < size < table.sizes[at + 1] - 1
+        )
         rest = table.without(slice(at, at + 1)) if between_neighbours else None
         errors.append(((rest or table)(size) - point.cost) / point.whole)
     lower_half = table.without(slice(sum(size <= table.sizes[-1] / 2 for size in table.sizes), None))
@@ -179,7 +192,7 @@ def _with_structure(samples: list[Sample], models: Mapping[Key, Model]) -> dict[
     forms = {}
     for sample in samples:
         parts = parts_of(sample.call)
-        if not parts or not all(part.key in models or part.form.optional for part in parts):
+        if not parts or not _is_covered(sample, models):
             continue
         part = next((part for part in parts if part.argument and part.key in models), parts[0])
         usual = models[part.key].estimate(part, sample.values).cost

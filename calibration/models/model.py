@@ -16,8 +16,9 @@ COST = "cost"  # in `ranges`, beside the dimensions
 UNKNOWN_ERROR = 3.0  # where little is known: from a quarter to four times
 _WORTH_A_DOUBT = 0.02
 _MOSTLY_ZEROS = 0.4  # a triangular matrix has a little under half
-_DEVIATIONS = 2.5  # of the mean over sampled values
-_BAND_ERROR = 0.3  # of the deviation between elements: a band's mean stands for every value in it
+_DEVIATIONS = 2.0  # of the mean over sampled values
+_FULL_SAMPLE = 128  # with this many values, there may have been more
+_BAND_ERROR = 0.04  # of the deviation between elements: a band's mean stands for every value in it
 _DRIFT_BELOW = 0.5  # per halving: lower-order terms take over, and nothing is known of them
 _ORDINARY_VALUES = tuple(step / 8 + 0.03 for step in range(25))
 
@@ -45,6 +46,7 @@ class Estimate(NamedTuple):
     below: float = 0.0  # how much less it may be
     above: float = 0.0
     error: float = 0.0  # of the fit, as a share of the whole call
+    own_error: float = 0.0  # the same for a part that is fitted alone, as a share of its own cost
     doubts: tuple[Doubt, ...] = ()
     once: float = 0.0  # what the first call of its kind may cost more
 
@@ -101,7 +103,9 @@ class Model:
             unit, is_exact = cost(part.dimensions), False
         drift = self._drift({**part.dimensions, COST: unit})
         error = 0.0 if is_exact else self._error(part.scale) + drift
-        return Estimate(unit * part.times, error=error, doubts=(Doubt.RANGE,) if drift else ())
+        estimate = Estimate(unit * part.times, doubts=(Doubt.RANGE,) if drift else ())
+        stands_alone = isinstance(cost, SizeTable) or part.form.optional
+        return estimate._replace(own_error=error) if stands_alone else estimate._replace(error=error)
 
     def _error(self, scale: float) -> float:
         last = self.errors[-1][1] if self.errors else 0.0
@@ -127,6 +131,6 @@ def _by_value(table: ValueTable, part: Part, values: Values) -> Estimate:
         doubts = (Doubt.VALUES,) if table.edges else ()
         return Estimate(mean * part.times, below * part.times, above * part.times, doubts=doubts)
     mean, deviation = table.mean(arguments)
-    sampling = _DEVIATIONS if len(arguments) < part.times else _BAND_ERROR
-    margin = sampling * deviation / math.sqrt(len(arguments)) * part.times
+    is_sample = len(arguments) < part.times or len(arguments) >= _FULL_SAMPLE
+    margin = (_DEVIATIONS * is_sample / math.sqrt(len(arguments)) + _BAND_ERROR) * deviation * part.times
     return Estimate(mean * part.times, margin, margin)

@@ -112,7 +112,9 @@ def fit(samples: Iterable[Sample]) -> ModelSet:
 
 def _prediction(estimates: Sequence[Estimate]) -> Prediction:
     flops = max(sum(estimate.cost for estimate in estimates), 0.0)
-    error = max((estimate.error for estimate in estimates), default=0.0)
+    error = sum(estimate.error for estimate in estimates)
+    own = sum(estimate.own_error * abs(estimate.cost) for estimate in estimates)
+    error += own / flops if flops else 0.0
     low = max(flops - sum(estimate.below for estimate in estimates), 0.0) / (1 + error)
     high = (flops + sum(estimate.above for estimate in estimates)) * (1 + error)
     doubts = tuple(dict.fromkeys(doubt for estimate in estimates for doubt in estimate.doubts))

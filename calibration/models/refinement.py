@@ -62,7 +62,7 @@ def corrected(part: Part, estimate: Estimate, corrections: Sequence[Correction])
     if follows_data:
         margin = abs(cost) * (_SEED_ERROR + _ERROR_PER_DOUBLING * distance)
         others = (doubt for doubt in estimate.doubts if doubt not in (Doubt.DATA, Doubt.ZEROS))
-        return Estimate(cost, margin, margin, estimate.error, (*others, Doubt.LIKE_DATA))
+        return estimate._replace(cost=cost, below=margin, above=margin, doubts=(*others, Doubt.LIKE_DATA))
     if distance == 0 and part.form.kind != "values":
         return Estimate(
             cost, error=abs(ratio - 1) / _CELLS_PER_DOUBLING if max(cell, default=0) >= _LARGE else 0

@@ -46,7 +46,7 @@ FEW_LENGTHS = fewer(_LENGTHS, 8, quick=8)
 STACKS = Sizes.of(
     "rows n",
     _stacks([*_POWERS, *_MANY[:130]]),
-    quick=_stacks([*_POWERS[2:], *_MANY[:55]]),
+    quick=_stacks([*_POWERS[2:], *_MANY[:60]]),
     held_out=_stacks(_MANY[-6:]),
 )
 

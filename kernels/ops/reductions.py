@@ -171,6 +171,12 @@ KERNELS = [
     Kernel("interp", _interp, _TABLES, ("float64", "complex128"), family="arithmetic"),
     Kernel("searchsorted", _searchsorted, _TABLES, _BOTH, family="comparison", minor_dtypes=COMPLEX),
     Kernel("bincount", _bincount, _ALL_LENGTHS, family="reduction"),
-    Kernel("arange", _arange, _ALL_LENGTHS, _BOTH, family="arithmetic"),
+    Kernel(
+        "arange",
+        _arange,
+        Sizes.of("n", [3, 5, 9, 70, 100_000, 4096], held_out=[777], typical=4096),
+        _BOTH,
+        family="arithmetic",
+    ),
     Kernel("astype", _astype, _ALL_LENGTHS, _BOTH, family="comparison"),
 ]

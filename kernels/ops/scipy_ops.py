@@ -19,7 +19,7 @@ _ORDERS = slow_only(linalg.DIRECT)
 _COLUMNS, _OBLONG = slow_only(linalg.COLUMNS), slow_only(linalg.NOT_TOO_LONG)
 _STRUCTURES = slow_only(linalg.STRUCTURES)
 _PAIRS = scattered(
-    "m n d", [((2, 150),), ((2, 150),), ((1, 60),)], count=16, quick=10, volume=10**5, always=[(100, 100, 20)]
+    "m n d", [((2, 150),), ((2, 150),), ((1, 60),)], count=24, quick=20, volume=10**5, always=[(100, 100, 20)]
 )
 _SEARCHES = scattered(
     "points d k",

@@ -51,6 +51,8 @@ def by_band(name: str, second: bool, inputs: Inputs, per_octave: int) -> Work:
     still = [np.full(PER_BAND, value, inputs.dtype)] * others
     comes_last = second or name == "arctan2"
     rows = bands(per_octave, inputs.dtype)
+    if name == "arctan2":  # an x of exactly 1 takes a short cut
+        rows, still = 2 * rows, [2 * still[0]]
     return _quietly(name, [[*still, row] if comes_last else [row, *still] for row in rows])
 
 

@@ -32,6 +32,8 @@ _FORMS: Mapping[str, Callable[[OpCall], list[Part]]] = {
         (_of_scipy("linalg", "lu_solve cho_solve solve_triangular"), lapack.substitution),
         (_of_scipy("linalg", "svd lstsq eig eigvals eigh eigvalsh"), lapack.iterative),
         (_of_scipy("fft", "fft ifft rfft irfft dct dst"), fourier.scipy_transform),
+        (_of_scipy("spatial.distance", "cdist pdist"), spatial.distances),
+        ("scipy.spatial.KDTree", spatial.tree),
         ("scipy.spatial.KDTree.query", spatial.query),
         ("fft ifft rfft irfft", fourier.transform),
         ("sort argsort partition argpartition argmax argmin", general.by_rows),
@@ -45,7 +47,7 @@ def parts_of(call: OpCall) -> Sequence[Part]:
     """The parts whose costs add up to the call's. There are none where it does no floating-point work."""
     if call.variant in (CUSTOM, FOREIGN, OPAQUE, RAISED):
         return [] if general.textbook_flops(call) == 0 else general.general(call)
-    if not is_floating(call.dtype) or any(operand.size == 0 for operand in (*call.inputs, *call.outputs)):
+    if not is_floating(call.dtype) or any(operand.size == 0 for operand in call.inputs):
         return []
     return [part for part in _form_of(call)(call) if part.times]
 

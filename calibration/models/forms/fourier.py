@@ -1,96 +1,128 @@
 """Fourier transforms: a constant for each kind of pass, and for the plan, which NumPy makes on every call."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from math import prod
+from typing import NamedTuple
 
 from flopcal.calibration.models.forms.iteration import broadcast, unbuffered_runs
-from flopcal.calibration.models.forms.passes import COMPLEX_COUNTS, PLAN_COUNTS, REAL_COUNTS, plan
+from flopcal.calibration.models.forms.passes import PLAN_COUNTS, angles, padded_length, pass_counts, plan
 from flopcal.calibration.models.part import Form, Key, Part
 from flopcal.calibration.models.vocabulary import Vocabulary
 from flopcal.counting.opcall import OpCall
 
 _VECTOR_BYTES = 16  # pocketfft is built for the baseline CPU, whatever this one has
+_SINGLE = ("float32", "complex64")
 
 
-def _form(counts: tuple[str, ...]) -> Form:
+def _form(usual: tuple[str, ...], further: tuple[str, ...], most_terms: int) -> Form:
+    vocabulary = Vocabulary(dict.fromkeys((*usual, *further), 1), (), 1, usual, most_terms)
+    return Form("formula", vocabulary, scale=("together",), drift=0.003)
+
+
+def _direct(real: bool) -> Form:
     """Rows go through in vectors as far as they can. The `lone_` terms are what the others cost more."""
-    usual = (*(name for name in counts if name.endswith("nominal")), *PLAN_COUNTS, "scaled", "chirp")
-    further = (
-        "points",
-        "lone_points",
-        "chirp_plan",
-        "lone_chirp",
-        *counts,
-        *(f"lone_{name}" for name in counts),
-    )
-    degrees = dict.fromkeys((*usual, *further), 1)
-    return Form("formula", Vocabulary(degrees, (), 1, usual, most_terms=32), drift=0.003)
+    counts = ("points", *pass_counts(real))
+    further = (*counts, *(f"lone_{name}" for name in counts))
+    return _form(("nominal", *PLAN_COUNTS, "scaled"), further, most_terms=28)
 
 
-COMPLEX, REAL = _form(COMPLEX_COUNTS), _form((*REAL_COUNTS, *COMPLEX_COUNTS))
-KEPT_PLAN = replace(COMPLEX, optional=True, paid_once=True)
+COMPLEX, REAL = _direct(real=False), _direct(real=True)
+#: What Bluestein's method adds to its two inner transforms. `nominal` stands for those if they have no model.
+CHIRP = _form(("points", "n", "angles"), ("lone_points", "padded", "nominal"), most_terms=4)
+_INNER = replace(COMPLEX, optional=True)
+_KEPT_PLAN = replace(_INNER, paid_once=True)
+
+
+class _Batch(NamedTuple):
+    """Rows of one length that a single plan serves."""
+
+    length: int
+    rows: int
+    lone: int
+    scaled: bool = False
+    planned: bool = False
+
+    def dimensions(self, form: Form, counts: Mapping[str, float]) -> dict[str, float]:
+        together = round(1 - self.lone / max(self.rows, 1), 1)
+        points = {"points": self.rows * self.length, "lone_points": self.lone * self.length}
+        return {
+            **dict.fromkeys(form.vocabulary.degrees, 0),
+            "n": self.length,
+            "together": together,
+            **points,
+            **counts,
+        }
 
 
 def transform(call: OpCall) -> list[Part]:
     (signal,), (result,) = call.inputs, call.outputs
-    length, axis, real = call.param("n"), call.param("axis"), "rfft" in call.op
-    batches = _batches(call)
+    length, axis, batches = call.param("n"), call.param("axis"), _batches(call)
     rows = result.size // result.shape[axis] // batches
     needed = length // 2 + 1 if call.op == "irfft" else length
-    lone = _lone(call, rows) if signal.shape[axis] >= needed else rows  # padded rows go one by one
-    counts = _planned(_passes(length, real, rows, lone, call.param("scaled")), length, real)
-    return [Part(Key(call.op, call.dtype), REAL if real else COMPLEX, counts, batches)]
+    lone = _lone(call.dtype, rows) if signal.shape[axis] >= needed else rows  # padded rows go one by one
+    batch = _Batch(length, rows, lone, call.param("scaled"), planned=True)
+    return [part._replace(times=batches) for part in _parts("", call.op, call.dtype, batch)]
 
 
 def scipy_transform(call: OpCall) -> list[Part]:
     """One transform for each axis. With real data, the last is real and the others are of half the array."""
     kind = "rfft" if call.variant == "real input" else call.op.removeprefix("scipy.fft.")
-    shape = list((call.outputs if kind == "irfft" else call.inputs)[0].shape)
-    complex_dtype = "complex64" if call.dtype in ("float32", "complex64") else "complex128"
-    key, parts = Key(f"scipy.fft.{kind}", call.dtype), []
+    dtype, shape = call.dtype, list((call.outputs if kind == "irfft" else call.inputs)[0].shape)
+    parts: list[Part] = []
     for axis in reversed(call.param("axes")):
         length, rows = shape[axis], prod(shape) // shape[axis]
-        real = key.routine not in ("scipy.fft.fft", "scipy.fft.ifft")
-        counts = _passes(length, real, rows, _lone(call, rows), call.param("scaled") and not parts)
-        planning = _planned(_passes(length, real=False, rows=0, lone=0, scaled=False), length, real)
-        parts.append(Part(key, REAL if real else COMPLEX, counts))
-        parts.append(Part(Key("fft", "complex128"), KEPT_PLAN, planning))
-        if key.routine.endswith("rfft"):
-            shape[axis] = length // 2 + 1
-            key = Key("scipy.fft.ifft" if kind == "irfft" else "scipy.fft.fft", complex_dtype)
+        parts += _parts(
+            "scipy.fft.",
+            kind,
+            dtype,
+            _Batch(length, rows, _lone(dtype, rows), call.param("scaled") and not parts),
+        )
+        padded = padded_length(length, real=False)  # a plan for that length includes one transform
+        planning = _counts(_Batch(padded or length, bool(padded), bool(padded), planned=True), real=False)
+        parts.append(Part(Key("fft", "complex128"), _KEPT_PLAN, planning))
+        if kind.endswith("rfft"):
+            shape[axis], kind, dtype = length // 2 + 1, kind.replace("r", ""), _complex(dtype)
     return parts
 
 
-def _lone(call: OpCall, rows: int) -> int:
-    return rows % (_VECTOR_BYTES // (4 if call.dtype in ("float32", "complex64") else 8))
+def _parts(library: str, kind: str, dtype: str, batch: _Batch) -> list[Part]:
+    real = kind not in ("fft", "ifft")
+    padded = padded_length(batch.length, real)
+    if not padded:
+        return [Part(Key(library + kind, dtype), REAL if real else COMPLEX, _counts(batch, real))]
+    # There and back at the padded length. Making the plan takes the chirp there once more.
+    there = _Batch(padded, batch.rows + batch.planned, batch.lone + batch.planned, planned=batch.planned)
+    back = _Batch(padded, batch.rows, batch.lone)
+    inner = {"fft": _counts(there, real=False), "ifft": _counts(back, real=False)}
+    chirp = {
+        "padded": batch.rows * padded,
+        "angles": batch.planned * angles(2 * batch.length)["angles"],
+        "nominal": sum(counts["nominal"] for counts in inner.values()),
+    }
+    return [
+        *(Part(Key(library + name, _complex(dtype)), _INNER, counts) for name, counts in inner.items()),
+        Part(Key(library + kind, dtype, "chirp"), CHIRP, batch.dimensions(CHIRP, chirp)),
+    ]
 
 
-def _passes(length: int, real: bool, rows: int, lone: int, scaled: bool) -> dict[str, float]:
-    vocabulary, found = (REAL if real else COMPLEX).vocabulary, plan(length, real)
-    counts: dict[str, float] = dict.fromkeys(vocabulary.degrees, 0)
-    counts |= {"n": length, "points": rows * length, "lone_points": lone * length}
-    counts["scaled"] = rows * length * bool(scaled and not found.padded)  # Bluestein's method always scales
-    if found.padded:
-        counts |= {
-            "chirp": rows * (2 * length + found.padded),
-            "lone_chirp": lone * (2 * length + found.padded),
-        }
-        rows, lone = 2 * rows, 2 * lone  # there and back
+def _counts(batch: _Batch, real: bool) -> dict[str, float]:
+    found = plan(batch.length, real)
+    counts = {
+        "scaled": batch.rows * batch.length * bool(batch.scaled),
+        **(found.setup if batch.planned else {}),
+    }
     for name, count in found.passes.items():
-        counts[name], counts[f"lone_{name}"] = rows * count, lone * count
-    return counts
+        counts[name], counts[f"lone_{name}"] = batch.rows * count, batch.lone * count
+    return batch.dimensions(REAL if real else COMPLEX, counts)
 
 
-def _planned(counts: dict[str, float], length: int, real: bool) -> dict[str, float]:
-    """With the making of the plan, which for Bluestein's method includes a transform of the chirp."""
-    found = plan(length, real)
-    counts |= found.setup
-    if found.padded:
-        counts["chirp_plan"] = length
-        for name, count in found.passes.items():
-            counts[name] += count
-            counts[f"lone_{name}"] += count
-    return counts
+def _complex(dtype: str) -> str:
+    return "complex64" if dtype in _SINGLE else "complex128"
+
+
+def _lone(dtype: str, rows: int) -> int:
+    return rows % (_VECTOR_BYTES // (4 if dtype in _SINGLE else 8))
 
 
 def _batches(call: OpCall) -> int:

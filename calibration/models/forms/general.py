@@ -1,22 +1,22 @@
 """Forms for the remaining ops, and for any that is added without a form of its own."""
 
+from dataclasses import replace
 from math import prod
 
 from flopcal.calibration.models.part import Form, Key, Part
-from flopcal.calibration.models.vocabulary import Vocabulary, thresholds
+from flopcal.calibration.models.vocabulary import Vocabulary
 from flopcal.counting import convention
 from flopcal.counting.opcall import OpCall
 
 _SIZES = ("textbook", "first", "second", "results")
-_VOCABULARY = Vocabulary(
-    dict.fromkeys(_SIZES, 1), thresholds("first", (1, 2)), degree=2, first=("textbook",), most_terms=5
-)
+_VOCABULARY = Vocabulary(dict.fromkeys(_SIZES, 1), degree=2, first=("textbook",), most_terms=5)
 GENERAL = Form("formula", _VOCABULARY, scale=("first",), bounded=("first",), drift=0.002)
 #: Without a formula, nothing says that the cost follows the sizes, or how.
 UNPRICED = Form(
     "formula", _VOCABULARY, scale=("first",), bounded=("first", "second"), drift=0.5, data_dependent=True
 )
-BLIND = Form("formula", Vocabulary({}, first=("1",)), scale=(), bounded=(), blind=True)
+ONCE = Form("formula", Vocabulary({}, first=("1",)), scale=(), bounded=())
+BLIND = replace(ONCE, blind=True)
 ROWS = Form("sizes", power=1, drift=0.05)
 
 
@@ -38,11 +38,13 @@ def general(call: OpCall) -> list[Part]:
 
 def by_rows(call: OpCall) -> list[Part]:
     """Sorts and searches, which cost something where min and max count, or where a pivot is worked out."""
+    if call.param("kths", 1) > 1:  # it sorts those, and then takes the plain method
+        return [Part(Key(call.op, call.dtype, "several"), ONCE, {})]
     (array,) = call.inputs
     length = prod(array.shape[axis] for axis in call.param("axis"))
     return [
         Part(
-            Key(call.op, call.dtype, "several" if call.param("kths", 1) > 1 else ""),
+            Key(call.op, call.dtype),
             ROWS,
             {"n": length},
             array.size // length,

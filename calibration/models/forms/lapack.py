@@ -17,7 +17,7 @@ _ASPECTS = thresholds("aspect", (1.2501, 1.5001, 1.6001, 1.8334, 1.8889, 2.0001,
 OBLONG = Form(
     "formula",
     Vocabulary(
-        {"m": 2, "n": 3},
+        {"extra": 2, "n": 3, "m": 1},
         (
             *_ASPECTS,
             *_ORDERS,
@@ -25,8 +25,8 @@ OBLONG = Form(
             *tails("m", (4, 8, 16)),
             *thresholds("m", (15, 31)),
         ),
-        first=("m n n", "n n n", "m n"),
-        most_terms=20,
+        first=("extra n n", "extra n", "extra"),
+        most_terms=14,
     ),
     bounded=("m", "n"),
     drift=0.01,
@@ -34,7 +34,7 @@ OBLONG = Form(
 COLUMNS = Form(
     "formula",
     Vocabulary(
-        {"r": 1, "n": 2, "m": 1},
+        {"more": 1, "n": 2, "extra": 1, "r": 1},
         (
             *tails("r"),
             *tail_cases("r"),
@@ -45,8 +45,8 @@ COLUMNS = Form(
             *thresholds("r", (3, 7, 15)),
             *_ASPECTS,
         ),
-        first=("r n n", "n n", "r n m", "n m", "r n"),
-        most_terms=20,
+        first=("more n n", "more n extra", "more n"),
+        most_terms=14,
     ),
     bounded=("n", "r"),
     drift=0.005,
@@ -80,9 +80,11 @@ def _parts(call: OpCall, square: Form, oblong: Form) -> list[Part]:
     key = Key(f"{call.op} {call.variant.removeprefix('vector')}".strip(), call.dtype)
     # A complete Q is asked for only where it differs from the reduced one.
     parts = [] if call.variant == "complete" else [Part(key, square, {"n": n}, times)]
-    sizes = {"m": m, "n": n, "aspect": (m + 1) / n}
+    sizes = {"m": m, "n": n, "extra": m - n, "aspect": (m + 1) / n}
     if m > n or not parts:
         parts.append(Part(key._replace(path="tall" if rows >= columns else "wide"), oblong, sizes, times))
     if sides > 1:
-        parts.append(Part(key._replace(path="columns"), COLUMNS, sizes | {"r": sides}, times))
+        parts.append(
+            Part(key._replace(path="columns"), COLUMNS, sizes | {"r": sides, "more": sides - 1}, times)
+        )
     return parts

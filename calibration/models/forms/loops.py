@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 
 from flopcal.calibration.models.forms.arguments import arguments_of
+from flopcal.calibration.models.forms.general import ONCE
 from flopcal.calibration.models.forms.iteration import Runs, Track, broadcast, runs, steps_of
 from flopcal.calibration.models.part import Form, Key, Part
 from flopcal.calibration.models.vocabulary import Vocabulary, tails, thresholds
@@ -23,7 +24,6 @@ MANY_OPERANDS = Form(
     bounded=("operands",),
     drift=0.01,
 )
-ONCE = Form("formula", Vocabulary({}, first=("1",)), scale=(), bounded=())
 WHOLE_POWER = Form(
     "formula",
     Vocabulary(

@@ -10,63 +10,53 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-_OWN_CODE = {"r": (2, 3, 4, 5, 7, 8, 11), "real": (2, 3, 4, 5)}  # any other radix takes a general loop
+_COMPLEX_RADICES, _REAL_RADICES = (2, 3, 4, 5, 7, 8, 11), (2, 3, 4, 5)  # any other takes a general loop
 _SMALL_ANGLE = 0.126  # where a sine costs less, it is about here that it stops doing so
+_COMPILER_LANES = 4
 
-
-def _counts(kind: str) -> tuple[str, ...]:
-    """`nominal` is the textbook cost of all the butterflies; the rest count those of each radix."""
-    radices = (*_OWN_CODE[kind], "_other")
-    return (
-        f"{kind}_nominal",
-        *(f"{kind}{radix}{which}" for which in ("", "_first", "_tail") for radix in radices),
-    )
-
-
-COMPLEX_COUNTS, REAL_COUNTS = _counts("r"), (*_counts("real"), "real4_middle")
 PLAN_COUNTS = ("twiddles", "angles", "small_angles", "right_angles")
 
 
 class Plan(NamedTuple):
-    passes: Mapping[str, float]  # of one transform, of the padded length if there is one
+    passes: Mapping[str, float]  # of one transform
     setup: Mapping[str, float]
-    padded: int = 0  # Bluestein's length
+
+
+def pass_counts(real: bool) -> tuple[str, ...]:
+    """`nominal` is the textbook cost of all the butterflies. The others count those of one radix:
+
+    with twiddles, without (first), without in the last pass, and left over by a compiler's vectors (tail).
+    """
+    radices = (*(_REAL_RADICES if real else _COMPLEX_RADICES), "_other")
+    kinds = ("", "_first", "_last", "_tail")
+    return ("nominal", *(f"r{radix}{kind}" for kind in kinds for radix in radices), *["r4_middle"] * real)
 
 
 @lru_cache(maxsize=1024)
 def plan(length: int, real: bool) -> Plan:
-    padded = _padded_length(length, real)
-    if not padded:
-        return _direct_plan(length, real)
-    inner = _direct_plan(padded, real=False)
-    chirp = _angles(2 * length) | {"twiddles": length - 1}
-    return Plan(inner.passes, {name: inner.setup[name] + chirp[name] for name in PLAN_COUNTS}, padded)
-
-
-def _direct_plan(length: int, real: bool) -> Plan:
-    kind = "real" if real else "r"
+    """For the direct method."""
+    own_code = _REAL_RADICES if real else _COMPLEX_RADICES
     counts: dict[str, float] = defaultdict(float)
     twiddles, groups = 0, 1
     for radix in _radices(length, (4,) if real else (8, 4)):
         span = length // radix // groups
-        # The first butterfly of each group needs no twiddles. With real data, the others come in mirror pairs.
+        # The first butterfly of a group needs no twiddles. With real data, the others come in mirror pairs.
         twiddled = (span - 1) // 2 if real else span - 1
         butterfly = 2 * radix**2 - 2 if radix % 2 else 2 * radix * math.log2(radix)
-        counts[f"{kind}_nominal"] += groups * (butterfly * span / (1 + real) + 6 * (radix - 1) * twiddled)
-        name, weight = (radix, 1) if radix in _OWN_CODE[kind] else ("_other", radix // 2)
-        counts[f"{kind}{name}"] += groups * twiddled * weight
-        counts[f"{kind}{name}_first"] += groups * weight
-        counts[f"{kind}{name}_tail"] += (
-            groups * (twiddled % 4) * weight
-        )  # a compiler's vectors leave these over
+        counts["nominal"] += groups * (butterfly * span / (1 + real) + 6 * (radix - 1) * twiddled)
+        name, weight = (f"r{radix}", 1) if radix in own_code else ("r_other", radix // 2)
+        counts[name] += weight * groups * twiddled
+        counts[f"{name}_first"] += weight * groups
+        counts[f"{name}_last"] += weight * (groups - groups % _COMPILER_LANES) * (span == 1)
+        counts[f"{name}_tail"] += weight * groups * (twiddled % _COMPILER_LANES)
         if real and radix == 4 and span % 2 == 0:
-            counts["real4_middle"] += groups
-        twiddles += (radix - 1) * twiddled + (radix not in _OWN_CODE[kind]) * (radix - real)
+            counts["r4_middle"] += groups
+        twiddles += (radix - 1) * twiddled + (0 if radix in own_code else radix - real)
         groups *= radix
-    return Plan(counts, _angles(length) | {"twiddles": twiddles})
+    return Plan(counts, angles(length) | {"twiddles": twiddles})
 
 
-def _angles(length: int) -> dict[str, float]:
+def angles(length: int) -> dict[str, float]:
     """The sines and cosines taken. Twiddles come from a fine and a coarse table of fractions of a turn."""
     needed = length // 2 + 1
     fine = 2
@@ -105,8 +95,9 @@ def _primes(number: int) -> list[int]:
     return [*primes, number] if number > 1 else primes
 
 
-def _padded_length(length: int, real: bool) -> int:
-    """0 where the library expects the direct passes to be quicker."""
+@lru_cache(maxsize=1024)
+def padded_length(length: int, real: bool) -> int:
+    """The length that Bluestein's method works at, or 0 where the library expects the direct passes to be quicker."""
     if length < 50 or _primes(length)[-1] ** 2 <= length:
         return 0
     padded = _smooth_from(2 * length - 1)
