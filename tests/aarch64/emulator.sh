@@ -10,6 +10,8 @@ tools=$folder/tools guest=$folder/guest wheels=$folder/wheels checkout=$folder/c
 
 TOOL_PACKAGES=(qemu-user gcc-aarch64-linux-gnu g++-aarch64-linux-gnu)
 GUEST_PACKAGES=(python3 libpython3-dev libc6-dev libstdc++6)
+HOST_REQUIREMENTS=('capstone>=5' 'pytest>=8')
+pip_install=("$folder/host/bin/pip" install --quiet --disable-pip-version-check)
 
 say() { echo "flopcal: $*" >&2; }
 
@@ -46,6 +48,7 @@ END
 unpack_tools() {
     unpack "$tools" "$(dpkg --print-architecture)" /var/lib/dpkg/status "${TOOL_PACKAGES[@]}"
     find "$tools/usr/bin" -name 'qemu-*' ! -name qemu-aarch64 -delete
+    rm -f "$tools"/usr/aarch64-linux-gnu/lib/libc.{so,a} # the first holds absolute paths; the guest has its own
 }
 
 unpack_guest() {
@@ -66,11 +69,16 @@ for requirement in project["dependencies"] + project["optional-dependencies"]["t
 END
 }
 
+# For the tests that watch the emulator from outside.
+make_host_environment() {
+    python3 -m venv --clear "$folder/host"
+    "${pip_install[@]}" "${HOST_REQUIREMENTS[@]}"
+}
+
 install_wheels() {
     say "fetching aarch64 wheels"
     rm -rf "$wheels"
-    python3 -m venv --clear "$folder/pip"
-    requirements | "$folder/pip/bin/pip" install --quiet --disable-pip-version-check --target "$wheels" \
+    requirements | "${pip_install[@]}" --target "$wheels" \
         --python-version "${python#python}" --only-binary :all: --requirement /dev/stdin \
         --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64
 }
@@ -109,9 +117,8 @@ native_sources() {
 
 build() {
     say "building for aarch64"
-    find "$checkout" -name '*.so' -delete
     (cd "$checkout" && CC=$folder/bin/cc CFLAGS="-O2 -Werror" \
-        "$folder/bin/python" setup.py --quiet egg_info build_ext --inplace --force)
+        "$folder/bin/python" setup.py --quiet egg_info build_ext --inplace)
 }
 
 command -v apt-get >/dev/null || { say "the emulated tests need Debian, or an aarch64 machine"; exit 2; }
@@ -119,6 +126,7 @@ mkdir -p "$folder"
 once tool-packages "$folder ${TOOL_PACKAGES[*]}" unpack_tools
 once guest-packages "$folder ${GUEST_PACKAGES[*]}" unpack_guest
 python=$(readlink "$guest/usr/bin/python3")
+once host-packages "$folder ${HOST_REQUIREMENTS[*]}" make_host_environment
 once wheel-packages "$python $(requirements)" install_wheels
 write_wrappers
 copy_checkout
