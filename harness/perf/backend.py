@@ -20,7 +20,7 @@ class PerfBackend:
         self._tested_capacity = self._capacity = capacity
         self._ceiling = capacity  # for code that may run again: below any group that has been lost
         self._in_doubt = False
-        self._plans: dict[tuple[int, bool], list[Counters]] = {}
+        self._plans: dict[tuple[int, bool], tuple[Counters, ...]] = {}
 
     def open(self, rule: Rule, *, repeatable: bool) -> PerfSession:
         if rule is not self.rule and rule != self.rule:
@@ -37,7 +37,7 @@ class PerfBackend:
             self._plans[counters, repeatable] = self._plan(counters, repeatable)
         return PerfSession(self._plans[counters, repeatable], self._note_loss)
 
-    def _plan(self, counters: int, repeatable: bool) -> list[Counters]:
+    def _plan(self, counters: int, repeatable: bool) -> tuple[Counters, ...]:
         if not counters:
             raise no_free_counter()
         events = self._instrument.events
@@ -47,9 +47,9 @@ class PerfBackend:
                 f"this CPU's {len(smallest_group(events))} FLOP events do not fit its {counters} free "
                 "counters in one pass, and the code may run only once; pass a callable with repeatable=True"
             )
-        return [self._instrument.counters(group, all_threads=True) for group in plan]
+        return tuple(self._instrument.counters(group, all_threads=True) for group in plan)
 
-    def _outer_plan(self) -> list[Counters]:
+    def _outer_plan(self) -> tuple[Counters, ...]:
         """A second set of events would compete with the open one, so an inner block reads the same."""
         for plan in list(self._plans.values()):
             if len(plan) == 1 and plan[0].are_open():

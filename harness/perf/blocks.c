@@ -123,10 +123,13 @@ int block_start(block *self, const group_request *request)
     int error = join(request);
     if (!error) {
         watch_update_all(&current);
-        error = current.error;
-        *self = (block){.epoch = error ? 0 : epoch, .outermost = open_blocks == 1, .counted = current.counted};
+        *self = (block){.outermost = open_blocks == 1, .counted = current.counted};
+        bool never_ran = self->outermost && self->counted.missed_ns > 0 && self->counted.running_ns == 0;
+        error = current.error ? current.error : never_ran ? NOT_SCHEDULED : 0;
         if (error)
             leave();
+        else
+            self->epoch = epoch;
     }
     release();
     return error;
@@ -136,10 +139,18 @@ static void subtract_from(const tally *end, tally *start)
 {
     for (int event = 0; event < MAX_EVENTS; event++)
         start->counts[event] = end->counts[event] - start->counts[event];
+    start->flops = end->flops - start->flops;
+    start->unweighed = end->unweighed - start->unweighed;
     start->running_ns = end->running_ns - start->running_ns;
     start->missed_ns = end->missed_ns - start->missed_ns;
     start->bookkeeping = end->bookkeeping - start->bookkeeping;
     start->misplaced = end->misplaced - start->misplaced;
+}
+
+/* The calling thread ran, so some time must have passed. Other threads may have slept throughout. */
+static bool ran_throughout(const tally *counted)
+{
+    return counted->missed_ns <= 0 && counted->running_ns > 0;
 }
 
 int block_stop(block *self)
@@ -152,9 +163,12 @@ int block_stop(block *self)
     if (self->epoch == epoch) {
         watch_update_all(&current);
         subtract_from(&current.counted, &self->counted);
-        error = current.error;
+        error = current.error ? current.error : ran_throughout(&self->counted) ? 0 : NOT_SCHEDULED;
         leave();
+    } else {
+        self->counted = (tally){.flops = 0};
     }
+    self->flawed = self->counted.unweighed || self->counted.bookkeeping || self->counted.misplaced;
     self->epoch = 0;
     release();
     return error;

@@ -2,13 +2,16 @@
 
 import errno
 import os
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
-from flopcal.errors import MeasurementError
+from flopcal.errors import CountersLostError, FlopcalError, MeasurementError
 from flopcal.harness.perf._shim import ffi, lib
 from flopcal.harness.perf.diagnosis import CountersUnavailableError, refusal
 from flopcal.harness.perf.host import Host, Pmu
 from flopcal.harness.perf.plan import Group
+
+#: A `block *` of shim.h. Once it has stopped, `counted` is its tally.
+Block: TypeAlias = Any
 
 _BLOCK = ffi.typeof("block *")
 _OWN_REFUSALS = {
@@ -20,21 +23,6 @@ _OWN_REFUSALS = {
         "Give it a performance core, with taskset or in its cpuset.",
     ),
 }
-
-
-class Tally(NamedTuple):
-    """What a group counted between start and stop. shim.h explains the fields."""
-
-    counts: list[int]
-    running_ns: int
-    missed_ns: int
-    bookkeeping: int
-    misplaced: int
-
-    @property
-    def whole(self) -> bool:
-        """The calling thread ran, so some time must have passed; other threads may have slept throughout."""
-        return self.missed_ns <= 0 < self.running_ns
 
 
 class Counters:
@@ -56,42 +44,45 @@ class Counters:
             },
         )
 
-    def start(self) -> Any:
+    def start(self) -> Block:
         """An open block, to be given to `stop`. One that is dropped instead closes itself."""
-        block, error = self._try_start()
-        if error:
+        block = ffi.gc(ffi.new(_BLOCK), lib.block_stop)
+        if error := lib.block_start(block, self._request):
             raise self._refusal(error)
         return block
 
-    def stop(self, block: Any) -> Tally | None:
-        """None in a child that was forked inside the block."""
-        error = lib.block_stop(block)
-        if error == lib.BEGAN_IN_PARENT:
-            return None
-        if error:
+    def stop(self, block: Block) -> bool:
+        """False in a child that was forked inside the block, where the tally is empty."""
+        error: int = lib.block_stop(block)
+        if not error or error == lib.BEGAN_IN_PARENT:
+            return not error
+        if error != lib.NOT_SCHEDULED:
             raise MeasurementError(f"the hardware counters could not be read: {os.strerror(error)}")
-        counted = block.counted
-        counts = ffi.unpack(counted.counts, len(self.group))
-        return Tally(counts, counted.running_ns, counted.missed_ns, counted.bookkeeping, counted.misplaced)
+        running_ns, missed_ns = block.counted.running_ns, block.counted.missed_ns
+        share = 100 * running_ns // max(running_ns + missed_ns, 1)
+        raise _loss(f"the counters ran for {share}% of the block, and are never scaled")
 
     def are_open(self) -> bool:
         return bool(lib.is_open(self._request))
 
     def fit(self) -> bool:
         """Whether the group really runs. One that fits only on paper opens, and is then never scheduled."""
-        block, error = self._try_start()
-        if error in (errno.EINVAL, errno.ENOSPC) and len(self.group) > 1:
+        try:
+            return self.stop(self.start())
+        except CountersLostError:
             return False
-        if error:
-            raise self._refusal(error)
-        tally = self.stop(block)
-        return tally is not None and tally.whole
 
-    def _try_start(self) -> tuple[Any, int]:
-        block = ffi.gc(ffi.new(_BLOCK), lib.block_stop)
-        return block, lib.block_start(block, self._request)
-
-    def _refusal(self, error: int) -> CountersUnavailableError:
+    def _refusal(self, error: int) -> FlopcalError:
+        too_many = error in (errno.EINVAL, errno.ENOSPC) and len(self.group) > 1
+        if too_many or error == lib.NOT_SCHEDULED:
+            return _loss("too few counters are free, so the block has not run")
         if error in _OWN_REFUSALS:
             return CountersUnavailableError(*_OWN_REFUSALS[error])
         return refusal(self._host, error)
+
+
+def _loss(what: str) -> CountersLostError:
+    return CountersLostError(
+        f"{what}: another profiler is using them, or a thread left the cores that have the FLOP events. "
+        "Stop the profiler, allow smaller groups with repeatable=True, or use the trace back end."
+    )

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from flopcal.errors import CountersLostError
-from flopcal.harness.perf.counters import Counters, Tally
+from flopcal.harness.perf.counters import Block, Counters
 from flopcal.harness.perf.host import Host, Pmu
 from flopcal.harness.perf.plan import Group, Plan, merged, single_pass, split, whole_plan
 from flopcal.harness.perf.reading import PerfReading
@@ -51,24 +50,22 @@ class Instrument:
 
     def _count(self, plan: Plan, works: Sequence[Callable[[], None]]) -> list[PerfReading]:
         passes = [self._count_pass(group, works) for group in plan]
-        return [PerfReading(list(zip(plan, tallies, strict=True))) for tallies in zip(*passes, strict=True)]
+        return [PerfReading(plan, blocks) for blocks in zip(*passes, strict=True)]
 
-    def _count_pass(self, group: Group, works: Sequence[Callable[[], None]]) -> list[Tally]:
+    def _count_pass(self, group: Group, works: Sequence[Callable[[], None]]) -> list[Block]:
         """On the calling thread alone, so that the rest of the program may be at work."""
         counters = self.counters(group, all_threads=False)
         keeps_descriptors_open = counters.start()
         try:
-            return [_tally(counters, work) for work in works]
+            return [_counted(counters, work) for work in works]
         finally:
             counters.stop(keeps_descriptors_open)
 
 
-def _tally(counters: Counters, work: Callable[[], None]) -> Tally:
+def _counted(counters: Counters, work: Callable[[], None]) -> Block:
     block = counters.start()
     try:
         work()
     finally:
-        tally = counters.stop(block)
-    if tally is None or not tally.whole:
-        raise CountersLostError("the counters were taken away during the self-test")
-    return tally
+        counters.stop(block)
+    return block

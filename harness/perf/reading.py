@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 
-from flopcal.harness.perf.counters import Tally
+from flopcal.harness.perf.counters import Block
 from flopcal.harness.perf.plan import Group, is_lookout
 from flopcal.harness.perf.tables import Event
 
@@ -15,10 +15,17 @@ class PerfReading:
     by_class = None
     mix = None
 
-    def __init__(self, passes: Sequence[tuple[Group, Tally]], caveats: Sequence[str] = ()) -> None:
-        self._counts = [pair for group, tally in passes for pair in zip(group, tally.counts, strict=True)]
-        self.flops = sum([event.weight * count for event, count in self._counts])
-        self.caveats = (*caveats, *self._shortfalls([tally for _, tally in passes]))
+    def __init__(
+        self, groups: Sequence[Group], blocks: Sequence[Block], caveats: tuple[str, ...] = ()
+    ) -> None:
+        self._groups = groups
+        self._blocks = blocks
+        self.flops = 0
+        flawed = False
+        for block in blocks:
+            self.flops += block.counted.flops
+            flawed |= block.flawed
+        self.caveats = (*caveats, *self._flaws()) if flawed else caveats
 
     @property
     def by_precision(self) -> Mapping[str, int] | None:
@@ -28,31 +35,31 @@ class PerfReading:
     def by_width(self) -> Mapping[str, int] | None:
         return self._by(attrgetter("width"))
 
+    def _counts(self) -> Iterator[tuple[Event, int]]:
+        for group, block in zip(self._groups, self._blocks, strict=True):
+            yield from zip(group, block.counted.counts, strict=False)
+
     def _by(self, label_of: Callable[[Event], str | None]) -> dict[str, int] | None:
         flops: Counter[str] = Counter()
-        for event, count in self._counts:
+        for event, count in self._counts():
             if (label := label_of(event)) is None:
                 return None
             flops[label] += event.weight * count
         return dict(+flops)
 
-    def _shortfalls(self, tallies: Sequence[Tally]) -> Iterator[str]:
-        for event, count in self._counts:
+    def _flaws(self) -> Iterator[str]:
+        for event, count in self._counts():
             if count and is_lookout(event):
                 yield (
-                    f"{event.precision or 'Some'} arithmetic is left out ({count:,} counts): its events "
+                    f"Some {event.precision or 'rare'} arithmetic is left out ({count:,} counts): its events "
                     "need a second pass, which repeatable=True allows."
                 )
-        bookkeeping = misplaced = 0
-        for tally in tallies:
-            bookkeeping += tally.bookkeeping
-            misplaced += tally.misplaced
-        if bookkeeping:
+        if bookkeeping := sum(block.counted.bookkeeping for block in self._blocks):
             yield (
                 f"Up to {bookkeeping:,} FLOPs may be flopcal's own bookkeeping: threads that start inside a "
                 "block share their parent's counters. Start them beforehand, or use the trace back end."
             )
-        if misplaced:
+        if misplaced := sum(block.counted.misplaced for block in self._blocks):
             yield (
                 f"Up to {misplaced:,} FLOPs may be listed under the wrong call, though the total has them: "
                 "threads that start inside a block share their parent's counters."

@@ -9,6 +9,7 @@
 #define THREADS_UNLISTED 1003
 #define NO_ALLOWED_CPU 1004
 #define BEGAN_IN_PARENT 1005
+#define NOT_SCHEDULED 1006 /* for some of the time, or all of it; the tally has the times */
 
 /* The one seam: every call that involves a perf descriptor. Each returns -1 and sets errno on failure. */
 typedef struct {
@@ -26,7 +27,7 @@ typedef struct {
     uint32_t type;
     int size;
     uint64_t configs[MAX_EVENTS];
-    uint64_t weights[MAX_EVENTS]; /* FLOPs per count, for the meter */
+    uint64_t weights[MAX_EVENTS]; /* FLOPs per count */
     int all_threads;              /* else the calling thread alone */
     int hold;                     /* keep the threads on `cpus` */
     bool cpus[MAX_CPUS];
@@ -34,6 +35,8 @@ typedef struct {
 
 typedef struct {
     uint64_t counts[MAX_EVENTS];
+    uint64_t flops;
+    uint64_t unweighed; /* counts of events whose weight is 0 */
     int64_t running_ns;
     int64_t missed_ns;    /* time for which a thread ran and its group was off the PMU */
     uint64_t bookkeeping; /* FLOPs kept although some thread was paused: they may be another's */
@@ -44,6 +47,7 @@ typedef struct {
 typedef struct {
     uint64_t epoch; /* zero unless it is open */
     bool outermost;
+    bool flawed; /* the tally has unweighed counts, bookkeeping or misplaced FLOPs */
     tally counted;
 } block;
 

@@ -136,8 +136,10 @@ void watch_update(watch *self, watched *thread, int64_t paused_at_cpu_ns)
         for (int event = 0; event < self->request.size; event++) {
             uint64_t count = now.counts[event] - thread->last.counts[event];
             self->counted.counts[event] += count;
+            self->counted.unweighed += self->request.weights[event] ? 0 : count;
             flops += count * self->request.weights[event];
         }
+        self->counted.flops += flops;
         thread->unclaimed += flops;
         if (thread->paused || self->paused_heirs)
             self->counted.bookkeeping += flops;

@@ -49,7 +49,8 @@ def test_a_working_pmu_is_shown_with_its_events_rule_and_self_test(doctor):
 
 @needs_x86_with_fma
 def test_a_failed_probe_has_a_row_of_its_own(doctor):
-    _, page = doctor(MACHINES["Zen 1"], stuck=1)
+    status, page = doctor(MACHINES["Zen 1"], stuck=1)
+    assert status == 1
     assert "addsd (scalar float64) 1 1 0 1 FAILED: gave 0 per lane, not 1" in page
     assert "addss" not in page
     assert "auto takes trace" in page

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from flopcal.cli.output import BAD_INPUT, DONE, print_json, print_table
+from flopcal.cli.output import BAD_INPUT, CHECK_FAILED, DONE, print_json, print_table
 from flopcal.harness.checkup import checkup
 
 _BACKENDS = ("perf", "trace")
@@ -24,7 +24,10 @@ def run(args: argparse.Namespace) -> int:
         _print_summary(report)
         _print_events(report["perf"]["events"])
         _print_self_tests(report, every_loop=args.all)
-    return DONE if report["auto"]["with_block"] or report["auto"]["repeatable"] else BAD_INPUT
+    if not any(report["auto"].values()):
+        return BAD_INPUT
+    failed = any(probe["fault"] for name in _BACKENDS for probe in report[name]["self_test"])
+    return CHECK_FAILED if failed else DONE
 
 
 def _print_summary(report: Mapping[str, Any]) -> None:
@@ -71,23 +74,28 @@ def _print_events(events: Sequence[Mapping[str, Any]]) -> None:
 def _print_self_tests(report: Mapping[str, Any], *, every_loop: bool) -> None:
     """Loops of one class and precision share a row, unless one of them failed."""
     tested = [name for name in _BACKENDS if report[name]["self_test"]]
-    if not tested:
-        return
-    rows = defaultdict(list)
-    for probes in zip(*(report[name]["self_test"] for name in tested), strict=False):
-        apart = every_loop or any(probe["fault"] for probe in probes)
-        rows[probes[0]["loop"] if apart else probes[0]["family"]].append(probes)
-    print("\nSelf-test, in FLOPs per lane:")
-    print_table(("probe", "loops", "must be", *tested, "verdict"), [_row(*item) for item in rows.items()])
+    failed = {probe["loop"] for name in tested for probe in report[name]["self_test"] if probe["fault"]}
+    rows: dict[str, dict[str, list[Any]]] = defaultdict(lambda: {name: [] for name in tested})
+    for name in tested:
+        for probe in report[name]["self_test"]:
+            apart = every_loop or probe["loop"] in failed
+            rows[probe["loop"] if apart else probe["family"]][name].append(probe)
+    if rows:
+        print("\nSelf-test, in FLOPs per lane:")
+        header = ("probe", "loops", "must be", *tested, "verdict")
+        print_table(header, [_row(label, list(columns.values())) for label, columns in rows.items()])
 
 
-def _row(label: str, loops: Sequence[Sequence[Mapping[str, Any]]]) -> list[object]:
-    probes = [probe for loop in loops for probe in loop]
+def _row(label: str, columns: Sequence[Sequence[Mapping[str, Any]]]) -> list[object]:
+    probes = [probe for column in columns for probe in column]
     demand = next((probe["demand"] for probe in probes if probe["demand"]), None)
-    slopes = [
-        " or ".join(dict.fromkeys(f"{round(probe['per_lane'], 2) + 0:g}" for probe in column))
-        for column in zip(*loops, strict=True)
-    ]
     fault = next((probe["fault"] for probe in probes if probe["fault"]), None)
     verdict = f"FAILED: {fault}" if fault else "passed" if demand else "sets the rule"
-    return [label, len(loops), demand, *slopes, verdict]
+    return [label, max(map(len, columns)), demand, *map(_slopes, columns), verdict]
+
+
+def _slopes(probes: Sequence[Mapping[str, Any]]) -> str | None:
+    return (
+        " or ".join(dict.fromkeys(f"{probe['per_lane']:z.2f}".removesuffix(".00") for probe in probes))
+        or None
+    )
