@@ -45,9 +45,3 @@ static int64_t thread_clock_ns(int thread, enum cpu_clock clock) {
 int64_t thread_cpu_ns(int thread) { return thread_clock_ns(thread, SCHEDULER_TIME); }
 
 int64_t thread_user_ns(int thread) { return thread_clock_ns(thread, USER_TIME); }
-
-/* The kernel reads the mask before it finds that there is no such request, so this changes nothing. */
-bool is_readable(uintptr_t address) {
-    uintptr_t aligned = address & -sizeof(uint64_t);
-    return aligned && SYSCALL(SYS_rt_sigprocmask, -1, aligned, NULL, sizeof(uint64_t)) != -EFAULT;
-}

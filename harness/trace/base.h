@@ -2,7 +2,9 @@
 
    The dispatcher interrupts the program between any two instructions, even inside malloc or the loader.
    So nothing that it reaches may call libc or take a lock, and everything is built for general registers
-   only: vector, mask, tile and x87 state is never touched, and needs no saving on any CPU. */
+   only: vector, mask, tile and x87 state is never touched, and needs no saving on any CPU.
+   It makes system calls only around the program's own, since on aarch64 a call clears the upper part of the
+   SVE registers and ends streaming mode. */
 #ifndef TRACE_BASE_H
 #define TRACE_BASE_H
 
@@ -39,6 +41,5 @@ int64_t monotonic_ns(void);
 int64_t thread_cpu_ns(int thread);
 /* The part spent outside the kernel, to the nearest tick. */
 int64_t thread_user_ns(int thread);
-bool is_readable(uintptr_t address);
 
 #endif

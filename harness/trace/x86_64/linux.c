@@ -40,6 +40,12 @@ __asm__(".pushsection .text\n"
 
 void (*const arch_signal_restorer)(void) = return_from_signal;
 
+/* The kernel reads the mask before it finds that there is no such request, so this changes nothing. */
+bool is_readable(uintptr_t address) {
+    uintptr_t aligned = address & -sizeof(uint64_t);
+    return aligned && SYSCALL(SYS_rt_sigprocmask, -1, aligned, NULL, sizeof(uint64_t)) != -EFAULT;
+}
+
 bool arch_may_leave(const struct context *context, enum reason reason) {
     (void)context, (void)reason;
     return true;

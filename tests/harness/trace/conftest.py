@@ -4,10 +4,10 @@ import pytest
 
 from tests.harness.trace.support import HERE, build, load_programs, run_script
 
-if platform.machine() not in ("x86_64", "aarch64"):
-    collect_ignore_glob = ["*"]
-elif platform.machine() != "x86_64":
-    collect_ignore = ["x86_64"]
+ARCHITECTURES = ("x86_64", "aarch64")
+
+collect_ignore = [name for name in ARCHITECTURES if name != platform.machine()]
+collect_ignore_glob = [] if platform.machine() in ARCHITECTURES else ["*"]
 
 
 @pytest.fixture(scope="session")
