@@ -20,6 +20,7 @@ _PATTERNS = {
     "other": r"frecpx|fscale|flogb|fexpa|ftssel",
     None: r"fmov|fabs|fneg|fcsel|fdup|fcpy|bf[imc]|bfxil|(?!b?f|[su]cvtf).*",
 }
+_REDUCTION = re.compile(r"f(add|min|max)(nm)?v")
 _BITS = {"b": 8, "h": 16, "s": 32, "d": 64}
 _DISASSEMBLER = Cs(CS_ARCH_ARM64, CS_MODE_ARM)
 
@@ -69,7 +70,7 @@ def _working_register(mnemonic, registers):
 
 def _lanes(mnemonic, registers, vector_bits):
     elements = vector_bits // max(register.bits for register in registers)
-    if re.fullmatch(r"f(add|min|max)(nm)?v", mnemonic):
+    if _REDUCTION.fullmatch(mnemonic):
         return elements - 1
     if "mop" in mnemonic:
         return elements * elements * (registers[0].bits // registers[-1].bits)
@@ -87,7 +88,7 @@ def work_of(word, scalable_bits):
     is_bfloat = mnemonic.startswith("bf") and kind == "fma"
     precision = "bfloat16" if is_bfloat else f"float{_working_register(mnemonic, registers).bits}"
     is_scalable = registers[-1].bank == "z"
-    if not is_scalable and registers[0].bank == "scalar" and not mnemonic.endswith("v"):
+    if not is_scalable and registers[0].bank == "scalar" and not _REDUCTION.fullmatch(mnemonic):
         return Work(kind, precision, "scalar", 1)
     bits = scalable_bits if is_scalable else max(register.bits * register.elements for register in registers)
     return Work(kind, precision, str(bits), _lanes(mnemonic, registers, bits), bool(re.search(r", p\d", operands)))

@@ -63,8 +63,8 @@ class Decoder:
         if flow in ("JUMP", "JUMP_IF", "CALL"):
             target = self.library.branch_target(word, ctypes.c_uint64(0))
             yield target % 2**64, int(operands.rpartition("#")[2], 0) % 2**64
-        is_literal = mnemonic in ("ldr", "ldrsw", "prfm") and "[" not in operands
-        yield self.library.is_copied_as_it_is(word), not (is_literal or mnemonic in ("adr", "adrp"))
+        uses_pc = mnemonic in ("adr", "adrp", "ldr", "ldrsw", "prfm") and "[" not in operands
+        yield self.library.is_copied_as_it_is(word), not uses_pc
         yield self.library.is_load_exclusive(word), bool(re.fullmatch(r"lda?x(r[bh]?|p)", mnemonic))
         yield self.library.is_store_exclusive(word), bool(re.fullmatch(r"stl?x(r[bh]?|p)", mnemonic))
         yield self.library.binds_next(word), bool(re.fullmatch(r"movprfx|cpyf?[pme]\w*|setg?[pme]\w*", mnemonic))

@@ -74,7 +74,7 @@ def test_outer_products(vectors):
 
 def test_arithmetic_that_cannot_be_classed_is_a_caveat(cases):
     (caveat,) = measure(cases.try_newer_arithmetic).caveats
-    assert "floating-point work of unknown size" in caveat
+    assert "left out" in caveat
 
 
 def test_instructions_are_named():
