@@ -13,21 +13,17 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def terminal_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Lay out a table, never cutting a cell. Columns of numbers align right, and None is a dash."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from rich.cells import cell_len  # rich's own Table takes over a millisecond a row
 
-    cells = [[_cell(value) for value in row] for row in rows]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(header):
-        numeric = all(_NUMERIC.fullmatch(row[index]) for row in cells if row[index])
-        table.add_column(Text(name), justify="right" if numeric else "left")
-    for row in cells:
-        table.add_row(*map(Text, row))
-    page = io.StringIO()
-    Console(file=page, width=100_000, color_system=None, force_jupyter=False).print(table)
-    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    columns = []
+    for cells in zip(*lines, strict=True):
+        width = max(map(cell_len, cells))
+        numeric = all(_NUMERIC.fullmatch(cell) for cell in cells[1:] if cell)
+        gaps = ((cell, " " * (width - cell_len(cell))) for cell in cells)
+        columns.append([gap + cell if numeric else cell + gap for cell, gap in gaps])
+    head, *body = ["  ".join(cells) for cells in zip(*columns, strict=True)] or [""]
+    return "\n".join(line.rstrip() for line in (head, "─" * cell_len(head), *body))
 
 
 def csv_line(row: Iterable[object]) -> str:
