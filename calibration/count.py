@@ -7,6 +7,7 @@ from flopcal.calibration.measuring import ProfileSource, profile_in_use
 from flopcal.counting.convention import Convention
 from flopcal.counting.counter import Counter
 from flopcal.counting.paths import Paths
+from flopcal.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,4 +72,6 @@ def count(
     A `profile` adds `.calibrated`. `calls=True` keeps a row for each call.
     `include` and `skip` choose calls by the files that they were made from.
     """
+    if callable(convention):
+        raise InputError("count takes no step: write `with flopcal.count() as c:`, or `@flopcal.count()`")
     return Count(convention, fma, profile, calls, include=include, skip=skip)

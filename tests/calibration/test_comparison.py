@@ -91,6 +91,11 @@ def test_work_with_no_formula_is_measured_and_flagged():
     assert measured_by(r, "op")[name] == r.measured >= N
 
 
+def test_a_step_given_to_count_is_told_the_right_spelling():
+    with pytest.raises(flopcal.InputError, match=r"@flopcal\.count\(\)"):
+        flopcal.count(mixed_step)
+
+
 def test_a_table_by_call_must_be_asked_for():
     with pytest.raises(flopcal.InputError, match="calls=True"):
         flopcal.compare(mixed_step).table("call")
