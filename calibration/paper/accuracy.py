@@ -49,7 +49,7 @@ def measured_against_analytic(
         return
     count = everything["label"].nunique()
     sizes = max(_MOST_POINTS // count, 3)
-    points = pd.concat(_spread(rows, sizes) for _, rows in everything.groupby("label", sort=False))
+    points = _thinned(everything, sizes)
     points = points.assign(series=points["label"] if count <= _MOST_SERIES else _families(points))
 
     figure = page.figure(min(page.width * 0.42, 4) if page.is_wide else page.width * 1.15)
@@ -62,10 +62,11 @@ def measured_against_analytic(
         look = mark(index) | {"markersize": 2.6, "markeredgewidth": 0.5}
         counts.plot(rows["analytic"], rows["measured"], label=shortened(str(series), page, 0.45), **look)
         ratios.plot(rows["analytic"], rows["ratio"], **look)
+    height = figure.get_figheight() * (0.6 if page.is_wide else 0.33)
     both = [*points["analytic"], *points["measured"]]
     log_axis(counts.xaxis, both, page.width * (0.3 if page.is_wide else 0.7))
-    log_axis(counts.yaxis, both, figure.get_figheight() * 0.3)
-    log_axis(ratios.yaxis, [1, *points["ratio"]], figure.get_figheight() * 0.33, margin=0.1)
+    log_axis(counts.yaxis, both, height)
+    log_axis(ratios.yaxis, [1, *points["ratio"]], height, margin=0.1)
     counts.plot(counts.get_xlim(), counts.get_xlim(), **REFERENCE)
     ratios.axhline(1, **REFERENCE)
     counts.set_ylabel("measured FLOPs")
@@ -88,18 +89,22 @@ def measured_against_analytic(
 
 def _points(ops: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
     """The measurements behind these constants that a logarithmic axis can show."""
-    points = ops[[*KEY, "kernel", "label", "family"]].merge(measurements, on=[*KEY, "kernel"])
+    counts = measurements[[*KEY, "kernel", "size", "role", "analytic", "measured", "predicted"]]
+    points = ops[[*KEY, "kernel", "label", "family"]].merge(counts, on=[*KEY, "kernel"])
     points = points[(points["analytic"] > 0) & (points["measured"] > 0) & (points["role"] != "program")]
     return points.assign(ratio=points["measured"] / points["analytic"])
 
 
-def _spread(rows: pd.DataFrame, most: int) -> pd.DataFrame:
-    """At most so many rows, evenly spaced on a logarithmic axis, with the smallest and the largest."""
-    rows = rows.sort_values("analytic", kind="stable")
-    if len(rows) <= most:
-        return rows
-    logs = np.log(rows["analytic"].to_numpy())
-    return rows.iloc[np.unique(np.abs(logs - np.linspace(logs[0], logs[-1], most)[:, None]).argmin(axis=1))]
+def _thinned(points: pd.DataFrame, most: int) -> pd.DataFrame:
+    """At most so many points of each op, evenly spaced on a logarithmic axis from end to end."""
+    logs = np.log(points["analytic"].to_numpy())
+    kept = []
+    for rows in points.groupby("label", sort=False).indices.values():
+        rising = rows[np.argsort(logs[rows], kind="stable")]
+        targets = np.linspace(logs[rising[0]], logs[rising[-1]], most)
+        nearest = np.unique(np.abs(logs[rising] - targets[:, None]).argmin(axis=1))
+        kept.append(rising if len(rows) <= most else rising[nearest])
+    return points.iloc[np.concatenate(kept)]
 
 
 def _families(points: pd.DataFrame) -> list[str]:

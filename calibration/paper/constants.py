@@ -34,7 +34,7 @@ _MIX = (
     ("divide, root", ("div", "sqrt"), INK, ""),
     ("compare, min, max", ("compare", "minmax"), "#ffffff", ""),
     ("convert, round", ("convert", "round"), OKABE_ITO[5], "xxxxxx"),
-    ("other", ("estimate", "other"), "#ffffff", "......"),
+    ("other", ("estimate", "other"), "#ffffff", "||||||"),
 )
 RANGE_NOTE = (
     "Each point is the median over the sizes that the constant holds for, and its bar is the full range."

@@ -41,7 +41,7 @@ def write_report(
 ) -> list[Path]:
     """Draw figures/, tables/ and report.html from a result folder, into it or into `out`. Returns the files.
 
-    `ops` are shell patterns, and `width` is a venue or a length. `quick` leaves out PNG, the slowest format.
+    `ops` are shell patterns, and `width` is a venue or a length. `quick` leaves out PNG and two figures.
     """
     page, selection = page_for(width), Selection(ops, dtypes)
     wanted = [name for name in checked_formats(formats) if not (quick and name == "png")]
@@ -53,7 +53,7 @@ def write_report(
     files = {name: text.encode() for name, text in _tables(result, timed, selection, methods)}
     pictures = []
     with page.context():
-        for drawing in drawings(result, timing, selection, page):
+        for drawing in drawings(result, timing, selection, page, quick):
             svg = drawing.picture("svg")
             pictures.append((drawing.name, drawing.caption, svg))
             files |= {f"figures/{name}": content for name, content in drawing.files(wanted, svg).items()}
@@ -63,14 +63,17 @@ def write_report(
     return write_files(result.folder if out is None else Path(out).expanduser(), files, _EARLIER)
 
 
-def drawings(result: Result, timing: pd.DataFrame, selection: Selection, page: Page) -> Iterator[Drawing]:
+def drawings(
+    result: Result, timing: pd.DataFrame, selection: Selection, page: Page, quick: bool = False
+) -> Iterator[Drawing]:
     """Each figure for which there are data. Call within the page's context."""
     corrections = selection.apply(result.corrections)
     if len(corrections):
         yield from accuracy.measured_against_analytic(corrections, result.measurements, page)
         yield from constants.constants(corrections, selection, page)
-        yield from accuracy.ratio_against_size(corrections, result.measurements, selection, page)
-        yield from constants.instruction_mix(corrections, selection, page)
+        if not quick:
+            yield from accuracy.ratio_against_size(corrections, result.measurements, selection, page)
+            yield from constants.instruction_mix(corrections, selection, page)
         yield from constants.counters_against_trace(corrections, result.measurements, selection, page)
     yield from model_steps(result.steps, page)
     yield from roofline(timing, timed_kernels(timing, result.corrections, selection), page)

@@ -68,12 +68,14 @@ def roofline(timing: pd.DataFrame, kernels: pd.DataFrame, page: Page) -> Iterato
     named = points if len(points) <= _MOST_NAMES else points[points["name"].isin(REPRESENTATIVE)]
     names = [shortened(label, page, 0.35) for label in named["label"]]
     placed = name_points(axes, zip(names, named["intensity"], named["gflop_per_s"], strict=True))
+    noisy_roofs = max(*peaks["spread"], *bandwidths["spread"]) > DOUBTFUL_SPREAD
     caption = sentences(
         f"Roofline of one core in {precision} precision.",
         "The roofs are the best rates measured, and the points are median times from pyperf.",
         "Bytes are the sizes of the inputs and outputs, each counted once,",
         "so a kernel whose arrays fit in a cache can lie above the memory roof.",
         f"Open points varied by more than {DOUBTFUL_SPREAD:.0%} between runs." if noisy.any() else "",
+        "The runs for the roofs were noisy, so these may be too low." if noisy_roofs else "",
         f"{len(placed)} of {len(points)} kernels are named." if len(placed) < len(points) else "",
     )
     columns = ["kind", "name", "dtype", "size", "intensity", "gflop_per_s", "gb_per_s", "spread"]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 import pandas as pd
 
@@ -31,12 +32,12 @@ def number(value: float, decimals: int = 0, sign: str = "") -> str | None:
     return f"{value:{sign}z,.{decimals}f}" if math.isfinite(value) else None
 
 
-def digits(value: float, count: int = 3, sign: str = "") -> str | None:
-    """To so many significant digits, without an exponent."""
-    if value == 0 or not math.isfinite(value):
+def digits(value: float, count: int = 3) -> str | None:
+    """To so many significant digits, without an exponent. A count is shown whole."""
+    if value == 0 or isinstance(value, Integral) or not math.isfinite(value):
         return number(value)
     magnitude = math.floor(math.log10(abs(float(f"{value:.{count - 1}e}"))))
-    return number(value, max(count - 1 - magnitude, 0), sign)
+    return number(value, max(count - 1 - magnitude, 0))
 
 
 def constant_cells(constant: float, low: float, high: float) -> Cells:

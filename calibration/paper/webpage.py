@@ -13,8 +13,10 @@ from flopcal.calibration.paper.tables import Sheet, constants_sheet, digits, ste
 from flopcal.calibration.result import Result
 from flopcal.calibration.timing import DOUBTFUL_SPREAD
 
+_REDRAW = "They are also in figures/. <code>flopcal report</code> draws the full set, for any ops and width."
 _LEADING_ROWS = 10
 _NOTICEABLE = 1.1  # times too many or too few
+_NOTICEABLE_WORK = 0.1  # FLOPs per element
 _POOR_MODEL = 0.02
 _POOR_AGREEMENT = 0.01
 
@@ -38,11 +40,15 @@ def report_page(
         f"<h1>FLOP counts on {escape(profile.machine.cpu)}</h1>",
         f'<p class="note">{escape(setting)}</p>',
         "<h2>What is most wrong</h2>",
-        *_most_wrong(corrections),
-        *_not_measured(result, timing),
-        *_programs(result.steps),
+        _paragraph(_summary(corrections)),
+        '<div class="columns">',
+        *_rankings(corrections),
+        _section(_programs(result.steps)),
+        _section(_not_measured(result, timing)),
+        "</div>",
         "<h2>Figures</h2>",
-        f'<div class="figures{" wide" * wide}">',
+        f'<p class="note">{_REDRAW}</p>',
+        "<div>" if wide else '<div class="columns">',
         *(_figure(*picture) for picture in pictures),
         "</div>",
         *_times(timed),
@@ -77,36 +83,45 @@ def report_page(
     return "\n".join(filter(None, lines)) + "\n"
 
 
-def _most_wrong(corrections: pd.DataFrame) -> Iterator[str]:
+def _formulas_off(corrections: pd.DataFrame) -> pd.DataFrame:
     priced = furthest_first(corrections[corrections["constant"] > 0])
-    off = priced[~priced["constant"].between(1 / _NOTICEABLE, _NOTICEABLE)]
+    return priced[~priced["constant"].between(1 / _NOTICEABLE, _NOTICEABLE)]
+
+
+def _summary(corrections: pd.DataFrame) -> str:
+    off = _formulas_off(corrections)
+    priced = corrections["label"][corrections["constant"] > 0]
     summary = (
-        f"For {off['label'].nunique():,} of {priced['label'].nunique():,} operations, the formula and the "
+        f"For {off['label'].nunique():,} of {priced.nunique():,} operations, the formula and the "
         f"measurement differ by a factor of more than {_NOTICEABLE:g} in at least one type."
     )
-    if len(off):
-        worst = off.iloc[0]
-        summary += (
-            f" The furthest off is {worst['label']} in {worst['dtype']}, which executes "
-            f"{digits(worst['constant'])} times the FLOPs of its formula."
-        )
-    yield _paragraph(summary)
-    yield from _leaders(
+    if off.empty:
+        return summary
+    worst = off.iloc[0]
+    return (
+        f"{summary} The furthest off is {worst['label']} in {worst['dtype']}, which executes "
+        f"{digits(worst['constant'])} times the FLOPs of its formula."
+    )
+
+
+def _rankings(corrections: pd.DataFrame) -> Iterator[str]:
+    off = _formulas_off(corrections)
+    yield _leaders(
         "Formulas furthest off",
         "The constant is measured / analytic: its median and its range over the sizes that it holds for.",
         off,
         {"Constant": off["constant"], "Min": off["low"], "Max": off["high"]},
     )
-    free = corrections[(corrections["analytic"] == 0) & (corrections["measured"] > 0)]
+    free = corrections[(corrections["analytic"] == 0) & (corrections["per_element"] > _NOTICEABLE_WORK)]
     free = free.sort_values("per_element", ascending=False, kind="stable")
-    yield from _leaders(
+    yield _leaders(
         "Work that the formulas count as 0",
         "No constant can correct these, but a calibrated count includes them.",
         free,
         {"Measured FLOPs\nper element": free["per_element"]},
     )
     absent = corrections[corrections["constant"] == 0]
-    yield from _leaders(
+    yield _leaders(
         "Work that the formulas count, but that measures 0",
         "The CPU does these with instructions that the rule leaves out.",
         absent,
@@ -114,7 +129,7 @@ def _most_wrong(corrections: pd.DataFrame) -> Iterator[str]:
     )
     poor = corrections[corrections["held_out_median"] > _POOR_MODEL]
     poor = poor.sort_values("held_out_median", ascending=False, kind="stable")
-    yield from _leaders(
+    yield _leaders(
         "Models that predict least well",
         f"Their median error on sizes kept out of the fit is over {_POOR_MODEL:.0%}.",
         poor,
@@ -122,7 +137,7 @@ def _most_wrong(corrections: pd.DataFrame) -> Iterator[str]:
     )
     apart = corrections[corrections["agreement_worst"] > _POOR_AGREEMENT]
     apart = apart.sort_values("agreement_worst", ascending=False, kind="stable")
-    yield from _leaders(
+    yield _leaders(
         "Hardware counters that disagree with trace",
         f"At some size the two differ by more than {_POOR_AGREEMENT:.0%}.",
         apart,
@@ -130,23 +145,16 @@ def _most_wrong(corrections: pd.DataFrame) -> Iterator[str]:
     )
 
 
-def _leaders(
-    title: str, note: str, ranked: pd.DataFrame, columns: "dict[str, pd.Series[float]]"
-) -> Iterator[str]:
+def _leaders(title: str, note: str, ranked: pd.DataFrame, columns: "dict[str, pd.Series[float]]") -> str:
     """The first ops of a ranking, each in the type where it ranks highest."""
     ops = ranked.drop_duplicates("label")
-    if ops.empty:
-        return
     rows = [
         [ops["label"][index], ops["dtype"][index], *(digits(column[index]) for column in columns.values())]
         for index in ops.index[:_LEADING_ROWS]
     ]
     more = f" Shown are {len(rows)} of {len(ops):,}." if len(rows) < len(ops) else ""
-    yield from (
-        f"<h3>{title}</h3>",
-        _paragraph(note + more),
-        _table(Sheet(["Operation", "Type", *columns], rows, 2)),
-    )
+    table = _table(Sheet(["Operation", "Type", *columns], rows, 2))
+    return _section([f"<h3>{title}</h3>", _paragraph(note + more), table] if rows else [])
 
 
 def _not_measured(result: Result, timing: pd.DataFrame) -> Iterator[str]:
@@ -210,7 +218,13 @@ def _table(sheet: Sheet) -> str:
 
     body = "\n".join(row("td", cells) for cells in sheet.rows)
     head = row("th", sheet.header).replace("\n", "<br>")
-    return f'<div class="scroll"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
+    classes = "scroll crowded" if len(sheet.header) > 5 else "scroll"
+    return f'<div class="{classes}"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
+
+
+def _section(parts: Iterable[str]) -> str:
+    content = "\n".join(parts)
+    return f"<section>{content}</section>" if content else ""
 
 
 def _paragraph(text: str) -> str:

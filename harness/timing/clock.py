@@ -13,7 +13,7 @@ import pyperf
 from threadpoolctl import threadpool_limits
 
 VALUES = 3
-SECONDS_PER_VALUE = 0.01
+SECONDS_PER_VALUE = 0.02
 
 
 def take_run(name: str, work: Callable[[], object], earlier: pyperf.Benchmark | None) -> pyperf.Benchmark:
