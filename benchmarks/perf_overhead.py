@@ -4,7 +4,6 @@ Where there is no PMU, software events take the same path through the shim and t
 """
 
 import resource
-from unittest import mock
 
 from timing import best_seconds, verdict
 
@@ -61,8 +60,8 @@ def user_share_of_shim(counters: Counters) -> float:
 def main() -> None:
     backend, events = one_pass_backend()
     (counters,) = backend.open(backend.rule, repeatable=False)._counters
-    with mock.patch.object(perf, "load", lambda: backend):
-        seconds = best_seconds({"whole": empty_blocks, "shim": lambda: shim_alone(counters)}, rounds=2000)
+    perf.load = lambda: backend
+    seconds = best_seconds({"whole": empty_blocks, "shim": lambda: shim_alone(counters)}, rounds=2000)
     whole, shim = (1e6 * seconds[name] / BATCH for name in ("whole", "shim"))
     kernel = shim * (1 - user_share_of_shim(counters))
     print(f"An empty block on {events}")

@@ -1,4 +1,4 @@
-/* The one watch of the process: the blocks that share it, and the meter that reads it. */
+/* The one watch of the process: its lock, and the blocks that share it. */
 #include "internal.h"
 
 #include <errno.h>
@@ -6,19 +6,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "meter.h"
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread bool locked_here;
+static __thread bool locked_for_fork;
 static atomic_int open_blocks;
 static watch current;
-static uint64_t epoch; /* counts the watches, so that a block or a pause knows when its own has gone */
-
-static bool heir_reads_meter;
-static pid_t last_reader;
-static __thread uint64_t claimed;
-static __thread uint64_t paused_in_epoch;
-static __thread int64_t paused_at_cpu_ns;
+static uint64_t latest_epoch;
 
 /* False on a thread that is in here already, as when a replaced system call runs Python code. */
 static bool acquire(void)
@@ -29,22 +22,21 @@ static bool acquire(void)
     return locked_here = true;
 }
 
-static void release(void)
+void release_watch(void)
 {
     locked_here = false;
     pthread_mutex_unlock(&lock);
 }
 
-static bool acquire_open_watch(void)
+watch *acquire_open_watch(void)
 {
     if (!open_blocks || !acquire())
-        return false;
-    if (!open_blocks)
-        release();
-    return locked_here;
+        return NULL;
+    if (open_blocks)
+        return &current;
+    release_watch();
+    return NULL;
 }
-
-static __thread bool locked_for_fork;
 
 static void before_fork(void)
 {
@@ -54,7 +46,7 @@ static void before_fork(void)
 static void after_fork(void)
 {
     if (locked_for_fork)
-        release();
+        release_watch();
 }
 
 /* The child goes on counting for its parent, through the groups that it has inherited. */
@@ -63,7 +55,6 @@ static void after_fork_in_child(void)
     if (open_blocks)
         watch_forget(&current);
     open_blocks = 0;
-    epoch++;
     after_fork();
 }
 
@@ -87,7 +78,7 @@ bool is_open(const group_request *request)
     if (!acquire_open_watch())
         return false;
     bool same = is_current(request);
-    release();
+    release_watch();
     return same;
 }
 
@@ -96,13 +87,13 @@ static int join(const group_request *request)
     if (open_blocks) {
         if (!is_current(request))
             return OTHER_EVENTS_OPEN;
+        const watched *own = watch_find(&current, own_tid());
+        current.joined_by_peer |= own && own != current.threads;
     } else {
         int error = watch_open(&current, request);
         if (error)
             return error;
-        epoch++;
-        heir_reads_meter = false;
-        last_reader = 0;
+        current.epoch = ++latest_epoch;
     }
     open_blocks++;
     return 0;
@@ -110,10 +101,8 @@ static int join(const group_request *request)
 
 static void leave(void)
 {
-    if (--open_blocks == 0) {
+    if (--open_blocks == 0)
         watch_close(&current);
-        epoch++;
-    }
 }
 
 int block_start(block *self, const group_request *request)
@@ -129,9 +118,9 @@ int block_start(block *self, const group_request *request)
         if (error)
             leave();
         else
-            self->epoch = epoch;
+            self->epoch = current.epoch;
     }
-    release();
+    release_watch();
     return error;
 }
 
@@ -160,90 +149,21 @@ int block_stop(block *self)
     if (!acquire())
         return EDEADLK;
     int error = BEGAN_IN_PARENT;
-    if (self->epoch == epoch) {
+    if (self->epoch == current.epoch) {
         watch_update_all(&current);
         subtract_from(&current.counted, &self->counted);
         error = current.error ? current.error : ran_throughout(&self->counted) ? 0 : NOT_SCHEDULED;
+        bool on_opener = self->outermost || own_tid() == current.threads[0].tid;
+        self->overlapped = current.joined_by_peer || !on_opener;
+        self->paused = meter_is_paused(&current);
         leave();
     } else {
         self->counted = (tally){.flops = 0};
     }
-    self->flawed = self->counted.unweighed || self->counted.bookkeeping || self->counted.misplaced;
+    const tally *counted = &self->counted;
+    self->flawed = self->overlapped || self->paused || counted->unweighed || counted->bookkeeping ||
+                   counted->misplaced;
     self->epoch = 0;
-    release();
+    release_watch();
     return error;
-}
-
-/* An heir has no group of its own, and we cannot tell whose it shares. Once one reads the meter, all work goes
-   to the next reader, which is right for as long as the same thread keeps reading. */
-static uint64_t meter_read(void)
-{
-    if (!acquire_open_watch())
-        return claimed;
-    pid_t tid = own_tid();
-    watched *own = watch_find(&current, tid);
-    if (own)
-        own->reads_meter = true;
-    else
-        heir_reads_meter = true;
-    uint64_t flops = 0;
-    for (watched *thread = current.threads; thread < current.threads + current.size; thread++) {
-        if (thread == own || !thread->reads_meter || heir_reads_meter) {
-            watch_update(&current, thread, NOT_RESUMING);
-            flops += thread->unclaimed;
-            thread->unclaimed = 0;
-        }
-    }
-    if (heir_reads_meter && last_reader && last_reader != tid)
-        current.counted.misplaced += flops;
-    last_reader = tid;
-    release();
-    return claimed += flops;
-}
-
-/* Disabling a group would stop its heirs too. So it runs on, and watch_update leaves the pause out. */
-static int meter_pause(void)
-{
-    if (!acquire_open_watch())
-        return 0;
-    bool counting = paused_in_epoch != epoch;
-    if (counting) {
-        paused_in_epoch = epoch;
-        watched *own = watch_find(&current, own_tid());
-        if (own) {
-            own->heirless = watch_has_no_heirs(&current);
-            paused_at_cpu_ns = own_cpu_ns();
-            watch_update(&current, own, NOT_RESUMING);
-            own->paused = true;
-        } else {
-            watch_update_all(&current);
-            current.paused_heirs++;
-        }
-    }
-    release();
-    return counting;
-}
-
-static void meter_resume(void)
-{
-    if (!acquire_open_watch())
-        return;
-    if (paused_in_epoch == epoch) {
-        paused_in_epoch = 0;
-        watched *own = watch_find(&current, own_tid());
-        if (own) {
-            watch_update(&current, own, paused_at_cpu_ns);
-            own->paused = false;
-        } else {
-            watch_update_all(&current);
-            current.paused_heirs--;
-        }
-    }
-    release();
-}
-
-uintptr_t meter_address(void)
-{
-    static const flopcal_meter meter = {meter_read, meter_pause, meter_resume};
-    return (uintptr_t)&meter;
 }

@@ -61,24 +61,24 @@ def no_free_counter() -> CountersUnavailableError:
     )
 
 
-def failed_self_test(host: Host, failure: str) -> CountersUnavailableError:
-    hint = "The hypervisor may filter or mishandle these events: try bare metal. " if host.guest else ""
-    return CountersUnavailableError(f"the hardware counters failed their self-test: {failure}", hint + REPORT)
-
-
-def unpaired_counters(host: Host) -> CountersUnavailableError | None:
-    """AMD's FLOP event overflows a single counter, and reads low with no error unless Linux pairs two."""
-    if host.kernel_version and host.kernel_version < _FIRST_PAIRING_KERNEL:
+def failed_self_test(host: Host, failure: str, *, paired: bool) -> CountersUnavailableError:
+    cause = f"the hardware counters failed their self-test: {failure}"
+    # Only the test can tell: enterprise kernels have the pairing under older version numbers.
+    if paired and () < host.kernel_version < _FIRST_PAIRING_KERNEL:
         return CountersUnavailableError(
-            f"Linux {host.kernel} is older than 5.6, the first to pair counters for AMD's FLOP event",
+            f"Linux {host.kernel} is older than 5.6, the first to pair AMD's counters, and {cause}",
             "Use Linux 5.10 or later.",
         )
-    if "perfctr_core" not in host.features:
-        return CountersUnavailableError(
-            "without the CPU flag perfctr_core, Linux cannot pair counters for AMD's FLOP event",
-            "Have the hypervisor pass the flag on (QEMU: `-cpu host`), or use bare metal.",
-        )
-    return None
+    hint = "The hypervisor may filter or mishandle these events: try bare metal. " if host.guest else ""
+    return CountersUnavailableError(cause, hint + REPORT)
+
+
+def cannot_pair() -> CountersUnavailableError:
+    """AMD's FLOP event overflows a single counter, and reads low with no error unless Linux pairs two."""
+    return CountersUnavailableError(
+        "without the CPU flag perfctr_core, Linux cannot pair counters for AMD's FLOP event",
+        "Have the hypervisor pass the flag on (QEMU: `-cpu host`), or use bare metal.",
+    )
 
 
 def refusal(host: Host, number: int) -> CountersUnavailableError:

@@ -49,12 +49,12 @@ def _prove(findings: Findings) -> PerfBackend:
         raise diagnosis.unknown_cpu(host)
     if events is None or not events.events:
         raise diagnosis.unusable_cpu(cpu.name, cpu.unusable or "it lacks the flags that its events need")
-    if events.paired and (obstacle := diagnosis.unpaired_counters(host)):
-        raise obstacle
+    if events.paired and "perfctr_core" not in host.features:
+        raise diagnosis.cannot_pair()
     instrument = Instrument(host, host.pmu, events)
     self_test = _test_largest_group(findings, instrument)
     if self_test.failure:
-        raise diagnosis.failed_self_test(host, self_test.failure)
+        raise diagnosis.failed_self_test(host, self_test.failure, paired=events.paired)
     # The rule's name goes into every result, so no stand-in for the kernel can pass for hardware.
     name = cpu.name if lib.calls_reach_the_kernel() else f"simulated {cpu.name}"
     return PerfBackend(instrument, findings.capacity or 0, self_test.rule(name))

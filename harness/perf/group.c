@@ -46,7 +46,8 @@ int group_open(group *self, const group_request *request, pid_t tid)
         bool leads = self->size == 0;
         attr.config = request->configs[self->size];
         attr.disabled = leads;
-        int descriptor = perf_calls.open(&attr, tid, -1, leads ? -1 : self->descriptors[0], PERF_FLAG_FD_CLOEXEC);
+        int leader = leads ? -1 : self->descriptors[0];
+        int descriptor = perf_calls.open(&attr, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
         if (descriptor < 0) {
             int error = errno;
             group_close(self);

@@ -13,7 +13,7 @@
 
 #include "shim.h"
 
-/* group.c: the events of one thread, and of the threads and processes that it goes on to start (its heirs). */
+/* group.c: the events of one thread, and of its heirs: the threads and processes that it starts. */
 
 typedef struct {
     int size;
@@ -64,11 +64,15 @@ typedef struct {
 
 typedef struct {
     group_request request;
+    uint64_t epoch; /* unlike that of any earlier watch, and 0 once it is closed */
     size_t size;
-    watched *threads;
+    watched *threads; /* the first is the one that opened the watch */
     tally counted;
     int error; /* the first failed read, after which no figure is whole */
+    bool joined_by_peer; /* a block began on a thread that is neither the opener nor an heir */
     int paused_heirs;
+    bool heir_reads_meter;
+    pid_t last_reader;
 } watch;
 
 int watch_open(watch *self, const group_request *request);
@@ -80,5 +84,14 @@ void watch_update(watch *self, watched *thread, int64_t paused_at_cpu_ns);
 void watch_update_all(watch *self);
 
 #define NOT_RESUMING (-1)
+
+/* blocks.c */
+
+watch *acquire_open_watch(void); /* NULL, and no lock to release, if no block is open */
+void release_watch(void);
+
+/* meter.c */
+
+bool meter_is_paused(const watch *current);
 
 #endif

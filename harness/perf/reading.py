@@ -54,6 +54,13 @@ class PerfReading:
                     f"Some {event.precision or 'rare'} arithmetic is left out ({count:,} counts): its events "
                     "need a second pass, which repeatable=True allows."
                 )
+        if any(block.overlapped for block in self._blocks):
+            yield (
+                "Another thread was measuring at the same time. A block counts every thread, so that "
+                "thread's work is in this figure too."
+            )
+        if any(block.paused for block in self._blocks):
+            yield "The block ran inside flopcal's own bookkeeping, where its thread is not counted."
         if bookkeeping := sum(block.counted.bookkeeping for block in self._blocks):
             yield (
                 f"Up to {bookkeeping:,} FLOPs may be flopcal's own bookkeeping: threads that start inside a "

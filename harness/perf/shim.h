@@ -47,7 +47,9 @@ typedef struct {
 typedef struct {
     uint64_t epoch; /* zero unless it is open */
     bool outermost;
-    bool flawed; /* the tally has unweighed counts, bookkeeping or misplaced FLOPs */
+    bool overlapped; /* another thread, not started from this block, had one open too */
+    bool paused;     /* it ended inside a pause of the meter */
+    bool flawed;     /* either of those, or the tally has unweighed, bookkeeping or misplaced counts */
     tally counted;
 } block;
 

@@ -1,6 +1,7 @@
 """Event tables: which raw events count FLOPs on which CPU. They are data, ours in events.toml or a user's."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ VERSION = 1
 USER_TABLE_VARIABLE = "FLOPCAL_EVENTS"
 _PRECISIONS = ("float16", "bfloat16", "float32", "float64")
 _HEAVIEST = 1024
+_ONE_LINE = re.compile(r"[^\x00-\x1f\x7f-\x9f]+")
 
 
 @dataclass(frozen=True)
@@ -107,12 +109,12 @@ def _list_of(what: str, is_item: Callable[[Any], bool]) -> _Kind:
     return f"a list of {what}", lambda value: type(value) is list and bool(value) and all(map(is_item, value))
 
 
-def _is_models(value: object) -> bool:
+def _is_models(value: Any) -> bool:
     ends = value if type(value) is list else [value, value]
     return len(ends) == 2 and all(type(end) is int for end in ends) and 0 <= ends[0] <= ends[1]
 
 
-_TEXT: _Kind = "a line of text", lambda value: type(value) is str and value.isprintable() and bool(value)
+_TEXT: _Kind = "a line of text", lambda value: type(value) is str and bool(_ONE_LINE.fullmatch(value))
 _FLAG: _Kind = "true or false", lambda value: type(value) is bool
 _SECTIONS = _list_of("tables", lambda value: type(value) is dict)
 _FILE_KEYS: dict[str, _Kind] = {

@@ -112,6 +112,7 @@ void watch_forget(watch *self)
     free(self->threads);
     self->threads = NULL;
     self->size = 0;
+    self->epoch = 0;
 }
 
 /* A group's count includes its heirs'. It is the paused thread's own if there were none, or if the group has
@@ -119,7 +120,9 @@ void watch_forget(watch *self)
 static bool ran_alone(const watched *thread, const group_reading *now, int64_t paused_at_cpu_ns)
 {
     int64_t group_ns = (int64_t)(now->enabled_ns - thread->last.enabled_ns);
-    return thread->heirless || (paused_at_cpu_ns != NOT_RESUMING && group_ns <= own_cpu_ns() - paused_at_cpu_ns);
+    if (thread->heirless)
+        return true;
+    return paused_at_cpu_ns != NOT_RESUMING && group_ns <= own_cpu_ns() - paused_at_cpu_ns;
 }
 
 /* Adds what a group has counted since its last reading, less what its thread did while paused. */

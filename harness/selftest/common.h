@@ -1,5 +1,5 @@
 /* What every architecture's loops are made with. Each file lists its loops as calls of
-   X(mnemonic, precision, width, feature, role, kind, code), and expands that list into functions and a table. */
+   X(mnemonic, precision, width, feature, role, kind, code), and makes functions and a table of them. */
 #ifndef FLOPCAL_SELFTEST_COMMON_H
 #define FLOPCAL_SELFTEST_COMMON_H
 
@@ -14,11 +14,11 @@
 #define TABLE_ROW(mnemonic, precision, width, feature, role, kind, code) \
     {LOOP_NAME(mnemonic, precision, width, role), #mnemonic, #role, #kind, precision, width, feature},
 
-#define DEFINE_TABLE(LOOPS)                                                   \
-    const loop *loop_at(size_t index)                                         \
-    {                                                                         \
-        static const loop table[] = {LOOPS(TABLE_ROW)};                       \
-        return index < sizeof table / sizeof *table ? &table[index] : NULL;   \
+#define DEFINE_TABLE(LOOPS)                                                 \
+    const loop *loop_at(size_t index)                                       \
+    {                                                                       \
+        static const loop table[] = {LOOPS(TABLE_ROW)};                     \
+        return index < sizeof table / sizeof *table ? &table[index] : NULL; \
     }
 
 /* Every operand is 1, so that no loop meets a subnormal, an overflow or an invalid operation. */

@@ -81,9 +81,10 @@ def _demand(loop: Loop, weight: int | None, demands: Demands) -> tuple[str | Non
     if loop.role == "masked" or width == X87 or kind not in _UNDISPUTED:
         return None, True
     if precision in ("float16", "bfloat16"):
-        if precision not in demands.precisions:
+        # No vendor lists which of these count, or says whether the fused ones count twice.
+        if precision not in demands.precisions or kind not in ("add", "fma"):
             return None, True
-        if kind == "fma":  # no vendor says whether these count twice
+        if kind == "fma":
             return "more than 0", weight != 0
     expected = STANDARD.weight(loop.operation)
     return str(expected), weight == expected

@@ -47,7 +47,7 @@ def test_calibrate_stores_the_pmus_rule_and_its_agreement_with_trace(tmp_path, m
     exp = result.corrections[result.corrections["op"] == "exp"]
     assert set(exp["agreement"]) == {1}
     if with_report:
-        assert list((tmp_path / "figures").glob("*agreement*.pdf"))
+        assert (tmp_path / "figures/perf-vs-trace.pdf").exists()
         assert f"simulated {machine}" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
     # The profile serves the trace back end too, and only Intel's rule counts a maximum.

@@ -96,16 +96,17 @@ def test_each_errno_is_explained(simulate, number, files, expected):
         (amd(0x1A, 0x50, vendors.zen5), {}, "FLOPCAL_EVENTS"),
         (arm("0x48", "0xd01", 0), {}, "(implementer 0x48, part 0xd01)"),
         (replace(ZEN, cpuinfo={"cpu": "POWER9"}), {}, "knows this CPU (POWER9)"),
-        (
-            ZEN,
-            {RELEASE: "5.4.0-150-generic"},
-            "older than 5.6, the first to pair counters for AMD's FLOP event | Use Linux 5.10",
-        ),
         (GUEST, {}, "perfctr_core"),
     ],
 )
 def test_cpus_that_cannot_be_trusted_are_named_before_any_event_opens(simulate, machine, files, expected):
     assert expected in obstacle(simulate, machine, files, errno.EBUSY)
+
+
+def test_a_read_that_fails_in_the_self_test_is_an_obstacle_like_any_other(simulate):
+    simulate(ZEN, failures={"read": (1, errno.EIO)})
+    with pytest.raises(BackendUnavailableError, match="could not be read: Input/output error"):
+        perf.load()
 
 
 def test_of_several_arm_pmus_the_identified_cpus_is_taken(simulate):

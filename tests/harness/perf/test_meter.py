@@ -1,6 +1,7 @@
 """The table that the tap calls, against the real kernel."""
 
 import ctypes
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -84,7 +85,9 @@ def test_a_block_inside_a_pause_leaves_the_pause_alone(backend):
     def work():
         with paused():
             LIGHT(10)
-            flops(backend, lambda: LIGHT(20))
+            with block(backend) as inner:
+                LIGHT(20)
+            assert "inside flopcal's own bookkeeping" in inner.reading.caveats[0]
             LIGHT(40)
         LIGHT(1)
 
@@ -103,6 +106,18 @@ def test_work_of_an_heir_during_a_pause_is_kept_and_flagged(backend):
         on_heir(HEAVY, 300)
     assert outcome.reading.flops == 300_001
     assert outcome.reading.caveats[0].startswith("Up to 300,001 FLOPs may be flopcal's own")
+
+
+def test_a_sleeping_heir_does_not_spoil_a_pause(backend):
+    def attempt():
+        with block(backend) as outcome, older_thread():
+            time.sleep(0.005)
+            with paused():
+                LIGHT(3)
+        return outcome.reading.flops, bool(outcome.reading.caveats)
+
+    # Time that an interrupt or the hypervisor takes looks like an heir's, which errs on the safe side.
+    assert {attempt() for _ in range(20)} - {(3, True)} == {(0, False)}
 
 
 def test_an_heir_that_pauses_is_flagged_only_if_work_was_done(backend):

@@ -83,6 +83,23 @@ def test_threads_are_counted_once_whenever_they_started(breakpoints):
         assert flops(breakpoints(), work) == 4321
 
 
+def test_blocks_that_overlap_on_two_threads_say_so(breakpoints):
+    backend = breakpoints()
+
+    def inner():
+        with block(backend) as outcome:
+            LIGHT(2)
+        return outcome.reading
+
+    with older_thread() as on_older, block(backend) as beside:
+        peer = on_older(inner)
+    with block(backend) as around, older_thread() as on_heir:
+        heir = on_heir(inner)
+    for reading in (beside.reading, peer, heir):
+        assert (reading.flops, reading.caveats[0][:28]) == (2, "Another thread was measuring")
+    assert (around.reading.flops, around.reading.caveats) == (2, ())
+
+
 def test_an_older_thread_that_exits_keeps_its_count(breakpoints):
     go = threading.Event()
     thread = threading.Thread(target=lambda: (go.wait(), LIGHT(7)))

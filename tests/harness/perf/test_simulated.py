@@ -261,6 +261,15 @@ def test_a_pmu_that_counts_wrongly_is_refused_with_the_probe_named(simulate, fau
     assert flopcal.measure(int).backend == "trace"
 
 
+def test_an_old_kernel_on_amd_is_blamed_only_if_it_does_not_pair(simulate):
+    old = replace(MACHINES["Zen 3"], files={"proc/sys/kernel/osrelease": "4.18.0-553.el8"})
+    simulate(old)
+    assert flopcal.measure(int).backend == "perf"
+    simulate(replace(old, counts=unpaired))
+    assert flopcal.measure(int).reason.startswith("Linux 4.18.0-553.el8 is older than 5.6")
+    assert perf.examined().obstacle.remedy == "Use Linux 5.10 or later."
+
+
 def test_a_counter_stuck_at_zero_is_refused(simulate):
     simulate("Ice Lake", stuck=3)
     with pytest.raises(BackendUnavailableError, match=r"addps \(128-bit float32\) gave 0"):

@@ -98,6 +98,12 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, encoding, line_end):
     assert read(path) == read(SAMPLE)
 
 
+def test_a_name_may_be_in_any_script(tmp_path):
+    path = tmp_path / "events.toml"
+    path.write_text(TEXT.replace("Zen 6", "禅\N{NO-BREAK SPACE}6"), encoding="utf-8")
+    assert read(path).cpus[0].name == "禅\N{NO-BREAK SPACE}6"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
