@@ -49,7 +49,7 @@ class Convention:
     def extend(self, name: str, ops: Mapping[str, int | Formula], fma: int | None = None) -> "Convention":
         """A convention of your own, with other prices for some ops.
 
-        An int is the weight of one real element of a ufunc. A function takes an OpCall, and returns its FLOPs.
+        An int is the weight of one real element of a ufunc. A function takes an OpCall and gives its FLOPs.
         """
         if not isinstance(name, str) or not name or name in _BUILT_IN:
             raise InputError(f"a convention needs a name of its own, not {name!r}")

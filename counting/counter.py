@@ -4,17 +4,19 @@ import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 from flopcal.counting import convention as conventions
-from flopcal.counting import custom, meters, report
+from flopcal.counting import custom, meters, overlap, report
 from flopcal.counting.convention import Convention
 from flopcal.counting.paths import PathFilter, Paths
 from flopcal.counting.record import Record, unmodelled_calls, unmodelled_caveats
 from flopcal.counting.tally import Tally
 from flopcal.counting.tap import _tap, activation, children, discovery
 from flopcal.counting.wrapping import Function, wrap
-from flopcal.errors import FlopcalError, IncompleteWarning, InputError
+from flopcal.errors import FlopcalError, FlopcalWarning, IncompleteWarning, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_ALL_DROPPED = "include and skip left out every call: check the paths"
 
 
 class Counter:
@@ -36,12 +38,13 @@ class Counter:
         meter: int | None = None,
     ) -> None:
         with meters.paused():
-            chosen, keeps = conventions.get(convention, fma), PathFilter(include, skip)
-            self._tally = Tally(chosen, keeps, each_call=calls, sample_values=sample_values)
+            chosen, self._filter = conventions.get(convention, fma), PathFilter(include, skip)
+            self._tally = Tally(chosen, self._filter, each_call=calls, sample_values=sample_values)
         self._each_call = calls
         self._meter = meter
         self._depth = 0
         self._has_opened = False
+        self._block = overlap.Block()
         self._worker_times: dict[int, int] = {}
         self._warned: set[str] = set()
 
@@ -85,7 +88,7 @@ class Counter:
 
     @property
     def blind_spots(self) -> tuple[str, ...]:
-        """The caveats other than `unmodelled`: child processes, and formulas that failed."""
+        """The caveats other than `unmodelled`: other processes and counters, and formulas that failed."""
         with meters.paused():
             self._tally.flops()
             lost = self._tally.ledger.lost
@@ -148,11 +151,15 @@ class Counter:
             self._has_opened = True
         if self._meter is not None:
             self._tally.ledger.meter = meters.connect(self._meter)
+        self._block = overlap.begin()
         self._worker_times = children.worker_times()
         activation.open_ledger(self._tally.ledger, self.convention.functions)
 
     def _close(self) -> None:
         activation.close_ledger(self._tally.ledger)
+        overlap.end(self._block)
+        if self._block.overlapped:
+            self._tally.problems[overlap.CAVEAT] = None
         if children.workers_ran(self._worker_times):
             self._tally.problems[children.CAVEAT] = None
         self._tally.problems.update(discovery.failures)
@@ -162,6 +169,9 @@ class Counter:
     def _warn(self) -> None:
         """Once for each thing that is lacking, however often the counter is used."""
         lacking = {*self.unmodelled, *self.blind_spots}
+        if self._filter.dropped_everything and _ALL_DROPPED not in self._warned:
+            self._warned.add(_ALL_DROPPED)
+            warnings.warn(_ALL_DROPPED, FlopcalWarning, stacklevel=3)
         if not lacking <= self._warned:
             self._warned |= lacking
             warnings.warn(" ".join(self.caveats), IncompleteWarning, stacklevel=3)

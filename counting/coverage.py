@@ -1,7 +1,8 @@
 """Whether a public function of NumPy, SciPy or scikit-learn would be counted, from its dotted name alone."""
 
 import re
-from typing import Literal
+from functools import reduce
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,37 +13,55 @@ Coverage = Literal["counted", "free", "unmodelled"]
 
 #: NumPy's functions and array methods that do no arithmetic on real floats, apart from its ufuncs.
 _FREE_IN_NUMPY = """
-    all amax amin any append argmax argmin argpartition argsort argwhere array array_equal array_equiv
-    array_split asanyarray asarray ascontiguousarray asfortranarray astype atleast_1d atleast_2d atleast_3d
-    block broadcast broadcast_arrays broadcast_shapes broadcast_to can_cast choose clip column_stack compress
-    concat concatenate copy copyto count_nonzero delete diag diag_indices diagflat diagonal digitize dsplit
-    dstack dtype empty empty_like errstate expand_dims extract eye fill fill_diagonal finfo flatnonzero flatten
-    flip fliplr flipud frombuffer fromfile fromiter full full_like hsplit hstack identity iinfo imag indices
-    insert intersect1d iscomplexobj isin isrealobj isscalar issubdtype item ix_ lexsort load matrix_transpose
-    max may_share_memory meshgrid min moveaxis nanargmax nanargmin nanmax nanmin ndarray ndenumerate ndim
-    ndindex nditer nonzero ones ones_like partition permute_dims place promote_types put put_along_axis putmask
-    ravel ravel_multi_index real repeat reshape resize result_type roll rollaxis rot90 save savez
-    savez_compressed searchsorted select set_printoptions setdiff1d seterr shape shares_memory size sort split
-    squeeze stack swapaxes take take_along_axis tile tobytes tolist transpose tri tril tril_indices triu
-    triu_indices union1d unique unravel_index view vsplit vstack where zeros zeros_like
-    lib.stride_tricks.as_strided lib.stride_tricks.sliding_window_view fft.fftshift fft.ifftshift
-    linalg.LinAlgError linalg.diagonal linalg.matrix_transpose
+    all amax amin any append argmax argmin argpartition argsort argwhere array array2string array_equal
+    array_equiv array_repr array_split array_str asanyarray asarray ascontiguousarray asfortranarray asmatrix
+    astype atleast_1d atleast_2d atleast_3d block broadcast broadcast_arrays broadcast_shapes broadcast_to
+    byteswap can_cast choose clip column_stack compress compressed concat concatenate conj conjugate copy
+    copyto count_nonzero delete diag diag_indices diag_indices_from diagflat diagonal digitize dsplit dstack
+    dtype empty empty_like errstate expand_dims extract eye fill fill_diagonal filled finfo flatnonzero
+    flatten flip fliplr flipud frombuffer fromfile fromiter full full_like genfromtxt getmask getmaskarray
+    hsplit hstack identity iinfo imag indices insert intersect1d iscomplex iscomplexobj isin isneginf isposinf
+    isreal isrealobj isscalar issubdtype item ix_ lexsort load loadtxt masked_array masked_invalid
+    masked_where matrix matrix_transpose max may_share_memory memmap meshgrid min moveaxis nan_to_num
+    nanargmax nanargmin nanmax nanmin ndarray ndenumerate ndim ndindex nditer nonzero ones ones_like packbits
+    partition permute_dims place printoptions promote_types put put_along_axis putmask ravel
+    ravel_multi_index real repeat require reshape resize result_type roll rollaxis rot90 row_stack save
+    savetxt savez savez_compressed searchsorted select set_printoptions setdiff1d seterr setflags shape
+    shares_memory size sort split squeeze stack swapaxes take take_along_axis tile tobytes tofile tolist
+    transpose tri tril tril_indices tril_indices_from triu triu_indices triu_indices_from union1d unique
+    unique_all unique_counts unique_inverse unique_values unpackbits unravel_index unstack view vsplit vstack
+    where zeros zeros_like
+    fft.fftshift fft.ifftshift linalg.LinAlgError linalg.diagonal linalg.matrix_transpose
 """
+_FREE_MODULES = ("char.", "strings.", "dtype.", "dtypes.", "exceptions.", "typing.", "lib.stride_tricks.")
+_ARRAY_TYPES = re.compile(r"^(ma\.)?(ndarray\.|MaskedArray\.|matrix\.)?")
 _FREE_RANDOM = re.compile(
     r"(.*\.)?(seed|default_rng|Generator|RandomState|SeedSequence|MT19937|PCG64|PCG64DXSM|Philox|SFC64|spawn"
     r"|[gs]et_state|integers|randint|bytes|shuffle|permutation|permuted)"
 )
-#: SciPy's functions whose usual forms come down to ops that have formulas. Its other names are unmodelled.
+_UNMODELLED_IN_NUMPY = ("vectorize", "frompyfunc", "linalg.lapack_lite")
+
+#: SciPy's functions whose usual forms come down to ops that have formulas, and those that do no arithmetic.
+#: Its other names are taken to be unmodelled.
 _COUNTED_IN_SCIPY = {
-    "linalg": """cho_factor cho_solve cholesky det eig eigh eigvals eigvalsh inv lstsq lu lu_factor lu_solve norm
-        null_space orth pinv pinvh polar qr solve solve_triangular svd svdvals""",
+    "linalg": """cho_factor cho_solve cholesky det eig eigh eigvals eigvalsh inv lstsq lu lu_factor lu_solve
+        norm null_space orth pinv pinvh polar qr solve solve_triangular svd svdvals""",
     "fft": """dct dctn dst dstn fft fft2 fftfreq fftn hfft idct idctn idst idstn ifft ifft2 ifftn ihfft irfft
         irfft2 irfftn rfft rfft2 rfftfreq rfftn""",
-    "signal": "fftconvolve",
-    "spatial": "KDTree KDTree.query cKDTree cKDTree.query distance.cdist distance.pdist",
+    "integrate": "cumulative_trapezoid simpson trapezoid",
+    "signal": "fftconvolve hilbert periodogram welch",
+    "spatial": """KDTree KDTree.query cKDTree cKDTree.query distance.cdist distance.pdist distance.cityblock
+        distance.euclidean distance.sqeuclidean""",
     "special": "digamma log_softmax logsumexp softmax",
+    "stats": "zscore",
 }
-_FREE_IN_SCIPY = "fft.fftshift fft.ifftshift fft.next_fast_len linalg.LinAlgError spatial.distance.squareform"
+_FREE_IN_SCIPY = {
+    "fft": "fftshift ifftshift next_fast_len",
+    "io": "loadmat savemat wavfile.read wavfile.write",
+    "linalg": "LinAlgError block_diag circulant hankel toeplitz",
+    "sparse": "coo_array coo_matrix csc_array csc_matrix csr_array csr_matrix issparse lil_array lil_matrix",
+    "spatial": "distance.squareform",
+}
 
 
 def coverage(name: str) -> Coverage:
@@ -58,24 +77,27 @@ def coverage(name: str) -> Coverage:
     module, _, member = rest.partition(".")
     if name in convention.get().weights or member in _COUNTED_IN_SCIPY.get(module, "").split():
         return "counted"
-    return "free" if rest in _FREE_IN_SCIPY.split() else "unmodelled"
+    return "free" if member in _FREE_IN_SCIPY.get(module, "").split() else "unmodelled"
 
 
 def _in_numpy(name: str) -> Coverage:
     if name.startswith("random."):
         return "free" if _FREE_RANDOM.fullmatch(name) else "unmodelled"
-    if name.removeprefix("ndarray.").removeprefix("ma.") in _FREE_IN_NUMPY.split():
+    if name.startswith(_FREE_MODULES) or _ARRAY_TYPES.sub("", name) in _FREE_IN_NUMPY.split():
         return "free"
-    first, _, method = name.partition(".")
-    found = getattr(np, first) if first in dir(np) else None
-    if isinstance(found, np.ufunc) and method in ("", *METHODS):
+    owner, _, method = name.rpartition(".")
+    found = _look_up(owner if method in METHODS and owner else name)
+    if isinstance(found, np.ufunc):
         return _of_ufunc(found)
-    if isinstance(found, type) and issubclass(found, np.generic) and not method:
+    if isinstance(found, type) and issubclass(found, np.generic):
         return "free"
-    return (
-        "unmodelled"
-        if found is None or name.startswith(("vectorize", "frompyfunc", "linalg.lapack_lite"))
-        else "counted"
+    return "unmodelled" if found is None or name.startswith(_UNMODELLED_IN_NUMPY) else "counted"
+
+
+def _look_up(name: str) -> Any:
+    """Going by dir, since some missing and outdated names warn when they are asked for."""
+    return reduce(
+        lambda owner, part: getattr(owner, part) if part in dir(owner) else None, name.split("."), np
     )
 
 

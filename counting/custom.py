@@ -1,11 +1,11 @@
-"""Custom formulas: a price of the user's own for a callable, in the place of the ops inside it, or for an op."""
+"""Custom formulas: the user's own price for a callable, in the place of the ops inside it, or for an op."""
 
 import inspect
 import json
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from math import floor
+from math import floor, inf
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType
 from typing import Any, Self, overload
 
@@ -147,6 +147,7 @@ def _register_callable(target: Any, cost: Callable[..., Any], name: str | None) 
     _check_signature(target, cost, name)
     activation.prepare()
     key = _tap.identity(function)
+    cost = _with_defaults(cost, target) if isinstance(function, FunctionType) else cost
     registration = _add(key, Registration(key, receiver, cost, name))
     if key not in _diversions:
         is_c_method = isinstance(function, BuiltinFunctionType) and receiver is not _ANY_RECEIVER
@@ -191,6 +192,25 @@ def _unbind(target: Any) -> tuple[Any, object]:
             f"{function.__name__} does its work after it has returned, so it cannot have a formula"
         )
     return function, receiver
+
+
+def _with_defaults(cost: Callable[..., Any], target: Callable[..., Any]) -> Callable[..., Any]:
+    """The formula, given the target's default for each parameter that both name and a call leaves out."""
+    try:
+        parameters = inspect.signature(cost).parameters.values()
+    except (TypeError, ValueError):
+        return cost
+    named = {each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)}
+    defaults = [
+        (position if each.kind is each.POSITIONAL_OR_KEYWORD else inf, each.name, each.default)
+        for position, each in enumerate(inspect.signature(target).parameters.values())
+        if each.default is not each.empty and each.name in named
+    ]
+
+    def completed(*args: Any, **keywords: Any) -> Any:
+        return cost(*args, **{name: default for at, name, default in defaults if at >= len(args)} | keywords)
+
+    return completed if defaults else cost
 
 
 def _check_signature(target: Any, cost: Callable[..., Any], name: str) -> None:

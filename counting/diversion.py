@@ -1,11 +1,11 @@
-"""Has a pricer asked before each call of a callable, under whatever name it is called, while a count is open."""
+"""Has a pricer asked before each call of a callable, under any of its names, while a count is open."""
 
 import inspect
 from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any, Protocol, TypeAlias
 
-from flopcal.counting.tap import _tap
+from flopcal.counting.tap import _tap, folders
 from flopcal.counting.tap.probes import Role, plain_probe
 
 Price: TypeAlias = tuple[str, int, int, int, int]
@@ -35,10 +35,7 @@ class _CompiledDiversion:
         self._function, self._pricer, self._takes_self = function, pricer, takes_self
 
     def switch(self, on: bool) -> None:
-        if on:
-            _tap.pricers[_tap.identity(self._function)] = self._price
-        else:
-            _tap.pricers.pop(_tap.identity(self._function), None)
+        _tap.assign_pricer(_tap.identity(self._function), self._price if on else None)
 
     def _price(self, receiver: object, args: tuple[Any, ...], keywords: dict[str, Any]) -> Price | None:
         return self._pricer((receiver, *args) if self._takes_self else args, keywords)
@@ -87,9 +84,9 @@ def _copy(function: FunctionType) -> FunctionType:
 
 
 def _shim(code: CodeType, diversion: _PythonDiversion) -> CodeType:
-    """Code that hands every call to the diversion. It must have as many free variables as the code it replaces."""
+    """Code that hands every call to the diversion. It needs as many free variables as the old code has."""
     free = "".join(f"free{number}, " for number in range(len(code.co_freevars)))
     source = f"lambda {free}: lambda *args, **keywords: ({_PLACEHOLDER!r}.call(args, keywords), {free})[0]"
-    shim: CodeType = eval(compile(source, __file__, "eval"))(*code.co_freevars).__code__
+    shim: CodeType = eval(compile(source, folders.GENERATED, "eval"))(*code.co_freevars).__code__
     constants = tuple(diversion if constant == _PLACEHOLDER else constant for constant in shim.co_consts)
     return shim.replace(co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname)

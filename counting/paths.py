@@ -24,14 +24,21 @@ class PathFilter:
         included, skipped = _patterns(include, "include"), _patterns(skip, "skip")
         self._rules = [(each, True) for each in included] + [(each, False) for each in skipped]
         self._default = not included or not all(any(outer in each for outer in included) for each in skipped)
+        self._outcomes: set[bool] = set()
         self._verdicts: dict[str, bool | None] = {}
 
     def __call__(self, site: Site) -> bool:
         if not self._rules:
             return True
-        files = (site.library_code and site.library_code.co_filename, site.file)
+        files = (site.library_file, site.file)
         verdicts = (self._verdict(file) for file in files if file)
-        return next((verdict for verdict in verdicts if verdict is not None), self._default)
+        keeps = next((verdict for verdict in verdicts if verdict is not None), self._default)
+        self._outcomes.add(keeps)
+        return keeps
+
+    @property
+    def dropped_everything(self) -> bool:
+        return self._outcomes == {False}
 
     def _verdict(self, file: str) -> bool | None:
         if file not in self._verdicts:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,6 @@ from flopcal.counting.opcall import CUSTOM, OpCall
 from flopcal.counting.record import Record
 from flopcal.counting.tap import _tap, children, reading
 from flopcal.counting.tap.reading import Site
-
-UNKNOWN_FILE = "<unknown>"
 
 
 class _Sums(NamedTuple):
@@ -46,6 +45,7 @@ class _Part(NamedTuple):
     times: int
     flops: int | None
     has_work: bool
+    problem: str = ""
 
 
 _NOTHING = _Sums()
@@ -77,7 +77,6 @@ class Tally:
         self._undrained: dict[int, _Row] = {}
         self._unpriced: dict[int, _Row] = {}
         self._shared: dict[Any, Any] = {}  # so that equal parts of keys are in memory once
-        self._prices: dict[OpCall, int | None] = {}
         self._flops = 0
         self._lock = threading.RLock()
 
@@ -114,13 +113,15 @@ class Tally:
 
     def _new_row(self, index: int) -> _Row | None:
         item, function, place = self.ledger.key(index)
-        site = self._shared.setdefault(place, Site(*place))
-        around = reading.read(function, 0, None, None) if function else None
+        site = reading.read_site(place)
+        if self._each_call:
+            item, site = self._shared.setdefault(item, item), self._shared.setdefault(site, site)
+        around = reading.read(function, 0) if function else None
         price = self.convention.price_function(around.call) if around else None
         whole = _Whole(around.call, price) if around and price is not None else None
         if not self._keeps(site) or not (item or whole):
             return None
-        return _Row(index, self._shared.setdefault(item, item), whole, site)
+        return _Row(index, item, whole, site)
 
     def _update(self, row: _Row, sums: _Sums) -> None:
         prices = [part.flops for part in self._parts(row, sums)]
@@ -136,24 +137,21 @@ class Tally:
     def _parts(self, row: _Row, sums: _Sums) -> Iterator[_Part]:
         """Calls whose amounts varied become two kinds, on either side of the mean, with the same sum."""
         each, extra = divmod(sums.amount, sums.times)
+        functions = row.site.numpy_function, row.site.library_function
         for amount, times in ((each, sums.times - extra), (each + 1, extra)):
-            found = (
-                times
-                and row.item
-                and reading.read(row.item, amount, row.site.numpy_code, row.site.library_code)
-            )
-            if not found or self._is_notice(found.call, row.site):
+            one = _one_call(self.convention, row.item, amount, *functions) if times and row.item else None
+            if one is None or self._is_notice(one.call, row.site):
                 continue
-            if found.call.variant == CUSTOM:
+            if one.problem:
+                self.problems[one.problem] = None
+            if one.call.variant == CUSTOM:
                 yield _Part(
-                    found.call, times, self.convention.fma * sums.multiply_adds + sums.other_flops, True
+                    one.call, times, self.convention.fma * sums.multiply_adds + sums.other_flops, True
                 )
-                continue
-            price = self._price(found.call) if found.has_work else 0
-            if price is None and row.site.importing:
-                yield _Part(found.call, times, 0, False)
+            elif one.flops is None and row.site.importing:
+                yield _Part(one.call, times, 0, False)
             else:
-                yield _Part(found.call, times, price and price * times, found.has_work)
+                yield _Part(one.call, times, one.flops and one.flops * times, one.has_work)
 
     def _is_notice(self, call: OpCall, site: Site) -> bool:
         """Takes note of an entry that stands for no work, but for something that the count lacks."""
@@ -162,15 +160,6 @@ class Tally:
         if call.op == FAILURE:
             self.problems[call.param("caveat")] = None
         return call.op in (children.STARTED, FAILURE)
-
-    def _price(self, call: OpCall) -> int | None:
-        if call not in self._prices:
-            try:
-                self._prices[call] = self.convention.price(call)
-            except Exception as error:  # a user's formula can raise anything
-                self._prices[call] = None
-                self.problems[f"The formula for {call.op} failed: {error!r}."] = None
-        return self._prices[call]
 
     def _records(self, rows: Iterable[tuple[_Row, _Sums]], metered: bool) -> list[Record]:
         records: list[Record] = []
@@ -205,6 +194,18 @@ class Tally:
         return tuple(_as_floats(np.frombuffer(data, dtype)) for dtype, data in self.ledger.samples(row.index))
 
 
+@lru_cache(maxsize=8192)
+def _one_call(convention: Convention, item: Any, amount: int, *functions: str) -> _Part | None:
+    """Reads and prices a call. A program makes the same calls in one count after another."""
+    found = reading.read(item, amount, *functions)
+    if found is None:
+        return None
+    try:
+        return _Part(found.call, 1, convention.price(found.call) if found.has_work else 0, found.has_work)
+    except Exception as error:  # a user's formula can raise anything
+        return _Part(found.call, 1, None, True, f"The formula for {found.call.op} failed: {error!r}.")
+
+
 def _record(
     part: _Part,
     site: Site,
@@ -212,15 +213,14 @@ def _record(
     measured: int | None,
     values: tuple[tuple[float, ...], ...] = (),
 ) -> Record:
-    scope = site.scope.names if site.scope else ()
     return Record(
         part.call,
         part.times,
         part.flops,
         *traffic,
-        site.file or UNKNOWN_FILE,
+        site.file,
         site.line,
-        scope,
+        site.scope,
         measured,
         values,
     )

@@ -89,13 +89,13 @@ def price(call: OpCall, weights: Mapping[str, Weight]) -> int | None:
 
 def applications(call: OpCall) -> int:
     """How many times the call applies its ufunc to single elements."""
-    if call.param("selected") is not None:
-        return int(call.param("selected"))
+    selected = call.param("selected")
     if not call.op.endswith((".reduce", ".accumulate")):
-        return call.outputs[0].size
+        return call.outputs[0].size if selected is None else int(selected)
     array = call.inputs[0]
-    length = prod(array.shape[axis] for axis in call.param("axis"))
-    return array.size if call.param("initial") or not length else array.size - array.size // length
+    runs = prod(length for axis, length in enumerate(array.shape) if axis not in call.param("axis"))
+    elements = array.size if selected is None else int(selected)
+    return elements if call.param("initial") else max(elements - runs, 0)
 
 
 def _weight(call: OpCall, ufunc: str, weights: Mapping[str, Weight]) -> int | None:

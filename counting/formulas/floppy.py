@@ -7,7 +7,7 @@ from flopcal.counting.formulas.work import Formulas, Work, arithmetic, balanced
 from flopcal.counting.opcall import OpCall
 
 FORMULAS = Formulas()
-#: Public functions with a price of their own. For mean, var, std, diff and cross, the primitives add up to Floppy's.
+#: Public functions with a price of their own. For the others, such as var, the primitives add up to it.
 FUNCTIONS = Formulas()
 WEIGHTS = {**elementwise.WEIGHTS, "absolute": elementwise.WEIGHTS["absolute"]._replace(real=1)}
 

@@ -1,4 +1,4 @@
-"""Textbook counts of dense factorizations: LAWN 41 where it has one, else Golub and Van Loan's leading terms."""
+"""Textbook counts of dense factorizations: LAWN 41's, or else Golub and Van Loan's leading terms."""
 
 from fractions import Fraction
 from math import prod

@@ -1,4 +1,4 @@
-"""SciPy's distances and KD-tree. The tree's figures are Floppy's: nominal, since the work follows the data."""
+"""SciPy's distances and KD-tree. The tree's figures are Floppy's: nominal, as the work follows the data."""
 
 from math import log2
 

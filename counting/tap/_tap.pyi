@@ -4,10 +4,6 @@ from typing import Any, NamedTuple, final
 
 MAX_METERS: int
 
-#: By `identity`: the probe for one instance of a type whose __call__ is hooked.
-probes: dict[int, Probe]
-#: By `identity`: asked with (self, args, keywords) before a hooked call, for a price or None.
-pricers: dict[int, Callable[[Any, tuple[Any, ...], dict[str, Any]], tuple[str, int, int, int, int] | None]]
 #: Its value goes into every key, and is compared by identity.
 scope: ContextVar[Any]
 
@@ -56,6 +52,17 @@ def hook_slot(owner: type, name: str, probe: Probe, /) -> bool:
 
 def identity(callable: object, /) -> int:
     """Like id, but the same for a C method and all its bound forms."""
+
+def assign_probe(identity: int, probe: Probe | None, /) -> None:
+    """Give one instance of a type whose __call__ is hooked a probe of its own, or take that away."""
+
+def assign_pricer(
+    identity: int, pricer: Callable[..., tuple[str, int, int, int, int] | None] | None, /
+) -> None:
+    """Have a pricer asked with (self, args, keywords) before each call of a hooked callable, or no longer."""
+
+def code_address(function: object, /) -> int:
+    """The identity, for a hook on the type of all C functions, of those that share this one's code."""
 
 def code_file(callable: object, /) -> str | None:
     """The library that holds a C function's or slot's code: "" for the program, None for any other object."""

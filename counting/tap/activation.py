@@ -62,10 +62,7 @@ def _switch(on: bool) -> None:
 
 def _publish() -> None:
     for name, (function, probe) in wholes.PROBES.items():
-        if any(name in wanted for wanted in _ledgers.values()):
-            _tap.probes[id(function)] = probe
-        else:
-            _tap.probes.pop(id(function), None)
+        _tap.assign_probe(id(function), probe if any(name in each for each in _ledgers.values()) else None)
     _tap.set_ledgers(tuple(_ledgers))
 
 
@@ -75,7 +72,8 @@ def _prepare_numpy() -> None:
         raise FlopcalError("cannot count without the GIL: run Python with PYTHON_GIL=1")
     _tap.hook_slot(np.ufunc, "__call__", ufuncs.call_probe())
     _tap.hook_slot(type(np.var), "__call__", plain_probe(Role.PASS, None))
-    _tap.probes.update({id(ufunc): ufuncs.call_probe(ufunc) for ufunc in ufuncs.NUMPY_UFUNCS})
+    for ufunc in ufuncs.NUMPY_UFUNCS:
+        _tap.assign_probe(id(ufunc), ufuncs.call_probe(ufunc))
     for function, probe in (*ufuncs.method_probes(), *functions.function_probes(), *children.start_probes()):
         _tap.hook_function(function, probe)
     for scalar_type, slot, probe in ufuncs.scalar_probes():

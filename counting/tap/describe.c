@@ -144,7 +144,7 @@ static void write_value(Writer *writer, PyObject *object, int depth) {
         key_integer(key, PyNumber_AsSsize_t(object, NULL));
         forgive_error();
     } else if (PyArray_IsScalar(object, Bool)) {
-        key_object(key, PyArrayScalar_VAL(object, Bool) ? Py_True : Py_False);
+        key_flag(key, PyArrayScalar_VAL(object, Bool));
     } else if (PyUnicode_Check(object) || PyBytes_Check(object)) {
         key_text(key, object);
     } else if (PyArray_DescrCheck(object)) {

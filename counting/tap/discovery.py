@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from types import ModuleType, WrapperDescriptorType
+from types import BuiltinFunctionType, ModuleType, WrapperDescriptorType
 from typing import Any
 
-from numpy._core import _multiarray_umath
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from flopcal.counting.tap import _tap, folders, foreign, scipy_routines
 from flopcal.counting.tap.probes import Role, plain_probe
@@ -79,11 +79,19 @@ def _hook_member(member: Any, label: str, module: str) -> None:
     if file is None:
         _hook_type(type(member), module)
         if special:
-            _tap.probes[id(member)] = special
+            _tap.assign_probe(id(member), special)
     elif isinstance(member, WrapperDescriptorType):
         _hook_slot(member, file, special or _probe(module if member.__name__ == "__call__" else label))
     elif _is_foreign(file):
+        if label == "torch._C._jit_get_operation":
+            _hook_functions_like(member)
         _tap.hook_function(member, special or _probe(label))
+
+
+def _hook_functions_like(function: object) -> None:
+    """torch.ops makes a function for each operator on first use. They share pybind11's code with this one."""
+    _tap.assign_probe(_tap.code_address(function), _probe("torch.ops"))
+    _tap.hook_slot(BuiltinFunctionType, "__call__", plain_probe(Role.PASS, None))
 
 
 def _hook_slot(wrapper: WrapperDescriptorType, file: str, probe: _tap.Probe) -> None:
@@ -128,12 +136,14 @@ def _is_cffi_library(thing: object) -> bool:
 
 def _namespace(module: object) -> dict[str, Any]:
     """Without waking a lazy module."""
-    return object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}  # type: ignore[no-any-return]
+    is_module = issubclass(type(module), ModuleType)
+    namespace: dict[str, Any] = object.__getattribute__(module, "__dict__") if is_module else {}
+    return namespace
 
 
 @cache
 def _is_foreign(file: str) -> bool:
-    """Whether code in this file is neither Python's, nor ours, nor the part of NumPy that has its own hooks."""
+    """Whether code in this file is not Python's, ours, or the part of NumPy that has its own hooks."""
     own = (_tap.code_file(len), _tap.__file__, _multiarray_umath.__file__)
     in_standard_library = Path(file).parent.name == "lib-dynload"
     return file not in own and not in_standard_library and not Path(file).name.startswith("_cffi_backend")

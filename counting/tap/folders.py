@@ -5,6 +5,7 @@ import sys
 import sysconfig
 from enum import IntEnum
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from types import CodeType
 
@@ -13,6 +14,8 @@ from flopcal.counting.tap import _tap
 
 #: Work done in these packages is put down to the line that called them.
 LIBRARIES = ("numpy", "scipy", "sklearn", "pandas", "matplotlib", "torch", "numba", "jax", "jaxlib")
+#: The file name of code that we compile.
+GENERATED = "<flopcal>"
 
 
 class Kind(IntEnum):
@@ -45,6 +48,7 @@ def update() -> None:
     kinds = {
         "<frozen importlib": Kind.IMPORT,
         "<frozen ": Kind.PLUMBING,
+        GENERATED: Kind.PLUMBING,
         _prefix(sysconfig.get_path("stdlib")): Kind.PLUMBING,
         **{_prefix(folder): Kind.INSTALLED for folder in [*installed, *filter(_holds_packages, sys.path)]},
         **{
@@ -57,13 +61,17 @@ def update() -> None:
     _tap.set_folders(sorted(kinds.items(), key=lambda item: -len(item[0])))
 
 
+def function_name(code: CodeType | None) -> str:
+    """The dotted name of a library's function, as near to its public one as its file tells; "" for None."""
+    return _function_name(code.co_filename, code.co_qualname) if code else ""
+
+
 @cache
-def function_name(code: CodeType) -> str:
-    """The dotted name of a library's function, as near to its public one as its file tells."""
-    folder = next(folder for folder in _library_folders if code.co_filename.startswith(folder))
+def _function_name(file: str, qualified: str) -> str:
+    folder = next(folder for folder in _library_folders if file.startswith(folder))
     package = _library_folders[folder]
-    modules = Path(code.co_filename.removeprefix(folder)).with_suffix("").parts
-    *classes, name = code.co_qualname.split(".")
+    modules = Path(file.removeprefix(folder)).with_suffix("").parts
+    *classes, name = qualified.split(".")
     if package == "numpy":  # its public names are one level deep at most, and ndarray.var runs _var
         modules = () if modules[0] in ("lib", "matrixlib") else modules[:1]
         name = name if name.endswith("__") else name.lstrip("_")
@@ -73,9 +81,12 @@ def function_name(code: CodeType) -> str:
 
 
 def public_name(dotted: str) -> str:
-    """Without the private modules and classes on the way."""
-    first, *middle, last = dotted.split(".") if "." in dotted else ("", dotted)
-    return ".".join(filter(None, [first, *(part for part in middle if not part.startswith("_")), last]))
+    """Without the modules from the first private one on, and without a private class unless only it tells."""
+    *path, last = dotted.split(".")
+    classes = [part for part in path[1:] if part.lstrip("_")[:1].isupper() and part != "_C"]
+    modules = takewhile(lambda part: not part.startswith("_") and part not in classes, path[1:])
+    shown = (part for part in classes if last.endswith("__") or not part.startswith("_"))
+    return ".".join([*path[:1], *modules, *shown, last])
 
 
 def _prefix(folder: str | Path) -> str:

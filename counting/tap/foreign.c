@@ -33,49 +33,55 @@ static bool names_floats(const char *name) {
 }
 
 /* A tensor of some other library. */
-static NOINLINE bool has_float_dtype(PyObject *object) {
-    if (PyErr_Occurred()) return false;
+static NOINLINE Data data_by_dtype(PyObject *object) {
+    if (PyErr_Occurred()) return DATA_NONE;
     unsigned paused = bookkeeping_begin();
-    PyObject *dtype = PyObject_GetAttr(object, dtype_name);
-    PyObject *name = dtype && !PyArray_DescrCheck(dtype) ? PyObject_Str(dtype) : NULL;
-    bool floats = name ? names_floats(PyUnicode_AsUTF8(name))
-                       : dtype && PyArray_DescrCheck(dtype) && names_floats(((PyArray_Descr *)dtype)->typeobj->tp_name);
-    Py_XDECREF(name);
+    PyObject *dtype = PyObject_GetAttr(object, dtype_name), *text = NULL;
+    const char *name = NULL;
+    if (dtype && PyArray_DescrCheck(dtype))
+        name = ((PyArray_Descr *)dtype)->typeobj->tp_name;
+    else if (dtype && (text = PyObject_Str(dtype)))
+        name = PyUnicode_AsUTF8(text);
+    Data data = names_floats(name) ? DATA_FLOATS : DATA_NONE;
+    Py_XDECREF(text);
     Py_XDECREF(dtype);
     forgive_error();
     bookkeeping_end(paused);
-    return floats;
+    return data;
 }
 
-static bool is_float_data(PyObject *object, int depth) {
-    if (!object || PyType_Check(object) || PyModule_Check(object)) return false;
-    if (PyArray_IsAnyScalar(object))
-        return PyFloat_Check(object) || PyComplex_Check(object) || PyArray_IsScalar(object, Inexact);
-    if (PyArray_Check(object)) return PyArray_ISFLOAT((PyArrayObject *)object) || PyArray_ISCOMPLEX((PyArrayObject *)object);
-    if (PyTuple_Check(object) || PyList_Check(object)) {
-        bool floats = false;
-        for (Py_ssize_t i = 0; !floats && depth < DEEPEST_CONTAINER && i < MEMBERS_LOOKED_AT; i++) {
-            if (i >= PySequence_Fast_GET_SIZE(object)) break;
+/* Raises `most` to the kind of data that the object is, or holds. */
+static void look_at(PyObject *object, Data *most, int depth) {
+    if (*most == DATA_FLOATS || !object || PyType_Check(object) || PyModule_Check(object)) return;
+    Data data = DATA_NONE;
+    if (PyArray_Check(object)) {
+        int type = PyArray_TYPE((PyArrayObject *)object);
+        data = PyTypeNum_ISFLOAT(type) || PyTypeNum_ISCOMPLEX(type) ? DATA_FLOATS : DATA_INTEGER_ARRAYS;
+    } else if (PyArray_IsAnyScalar(object)) {
+        if (PyFloat_Check(object) || PyComplex_Check(object) || PyArray_IsScalar(object, Inexact)) data = DATA_FLOATS;
+    } else if ((PyTuple_Check(object) || PyList_Check(object)) && depth < DEEPEST_CONTAINER) {
+        for (Py_ssize_t i = 0; i < MEMBERS_LOOKED_AT && i < PySequence_Fast_GET_SIZE(object); i++) {
             PyObject *member = Py_NewRef(PySequence_Fast_GET_ITEM(object, i));
-            floats = is_float_data(member, depth + 1);
+            look_at(member, most, depth + 1);
             Py_DECREF(member);
         }
-        return floats;
+    } else if (_PyType_Lookup(Py_TYPE(object), dtype_name)) {
+        data = data_by_dtype(object);
+    } else if (strstr(Py_TYPE(object)->tp_name, "c_double") || strstr(Py_TYPE(object)->tp_name, "c_float")) {
+        data = DATA_FLOATS; /* ctypes' pointers and arrays */
     }
-    if (_PyType_Lookup(Py_TYPE(object), dtype_name)) return has_float_dtype(object);
-    const char *name = Py_TYPE(object)->tp_name;
-    return strstr(name, "c_double") || strstr(name, "c_float"); /* ctypes' pointers and arrays */
+    if (data > *most) *most = data;
 }
 
-/* Whether floats, or arrays of them, went in or came out. */
-bool handles_floats(const Arguments *arguments, PyObject *result) {
-    if (is_float_data(result, 0) || is_float_data(arguments->self, 0)) return true;
-    for (Py_ssize_t i = 0; i < arguments->count; i++)
-        if (is_float_data(arguments->args[i], 0)) return true;
+/* What went in or came out. */
+Data data_handled(const Arguments *arguments, PyObject *result) {
+    Data most = DATA_NONE;
+    look_at(result, &most, 0);
+    look_at(arguments->self, &most, 0);
+    for (Py_ssize_t i = 0; i < arguments->count; i++) look_at(arguments->args[i], &most, 0);
     PyObject *name, *value;
-    for (Py_ssize_t at = 0; next_keyword(arguments, &at, &name, &value);)
-        if (is_float_data(value, 0)) return true;
-    return false;
+    for (Py_ssize_t at = 0; next_keyword(arguments, &at, &name, &value);) look_at(value, &most, 0);
+    return most;
 }
 
 static void describe_attribute(Key *key, PyObject *object, const char *name) {

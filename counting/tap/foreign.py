@@ -2,6 +2,8 @@
 
 import re
 import sys
+from enum import IntEnum
+from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
 from flopcal.counting.opcall import FOREIGN, OpCall
@@ -34,29 +36,46 @@ _WATCHED_IN_NUMPY = ("numpy.random.", "numpy.linalg.lapack_lite")
 PASSES_ON = re.compile(r"numpy\.random\..*\.choice$")
 #: These pass a call on, or keep books. Any arithmetic of theirs is the size of a table, or the like.
 _NO_WORK_OF_ITS_OWN = re.compile(
-    r"""scipy\._lib\._uarray | uarray[.:] | ctypes[.:]LLVMPY_ | pandas\.(api\.|Time|Period|Interval)
+    r"""scipy\._lib\._uarray | uarray[.:] | ctypes[.:]LLVMPY_ | torch\..*seed
       | scipy\.spatial\._ckdtree\.(.*query\.<locals>|.*etstate) | scipy\.linalg\..*_lwork(_64)?$
-      | numpy\.random\..*(seed|SeedSequence|default_rng|__init__|state_*$|\.integers$|\.randint$) | torch\..*seed
-      | pandas\._libs\.(lib|internals|index|indexing|hashtable|missing|tslibs|arrays|properties|reshape|join
-                       |ops_dispatch)\b""",
+      | numpy\.random\..*(seed|SeedSequence|default_rng|__init__|state_*$|\.integers$|\.randint$)
+      | pandas\.(api\.|Time|Period|Interval)
+      | pandas\._libs\.(lib|internals|index|indexing|hashtable|missing|tslibs|arrays|properties|reshape
+                       |join|ops_dispatch)\b""",
     re.VERBOSE,
 )
 #: These move, view or inspect data. To have been handed floats is no sign that they did arithmetic.
 _MOVES_DATA = re.compile(
     r"""numpy\.random\..*\.(shuffle|permutation|permuted)$
       | pandas\._libs\.algos\.(take|ensure|is_|pad|backfill)
-      | scipy\.linalg\._\w+\._?(bandwidth|issymmetric|ishermitian) | scipy\.spatial\..*(squareform|from_vector)
-      | scipy\.sparse\._sparsetools\.(\w+_to(csr|csc|bsr|dense)|\w+_(sort_indices|sum_duplicates|eliminate_zeros)
+      | scipy\.linalg\._\w+\._?(bandwidth|issymmetric|ishermitian)
+      | scipy\.spatial\..*(squareform|from_vector)
+      | scipy\.sparse\._sparsetools\.(\w+_(to(csr|csc|bsr|dense)|sort_indices|sum_duplicates|eliminate_zeros)
                                     |csr_(row|column|sample)_\w+|get_csr_submatrix|csr_hstack)
       | torch\..*\.(from_numpy|as_tensor|tensor|numpy|tolist|item|size|dim|numel|stride|detach|_?(is|has)_\w+
                    |data_ptr|element_size|view|reshape|t|transpose|permute|(un)?squeeze|contiguous|clone|cpu
                    |(empty|zeros|ones)(_like)?|requires_grad_|cat|stack)$""",
     re.VERBOSE,
 )
+#: These compute in floating point even on arrays of integers, which is often exact and leaves no other sign.
+_COMPUTES_IN_FLOATS = re.compile(
+    r"""scipy\.(optimize|interpolate|integrate|cluster|sparse\.csgraph\._(shortest_path|min_spanning_tree))\.
+      | scipy\.ndimage\._nd_image\.(correlate|uniform|euclidean|spline|zoom|geometric|fourier|generic)""",
+    re.VERBOSE,
+)
 #: The formula for solve covers its estimate of the condition, which older releases call on their own.
 _PART_OF_SOLVE = re.compile(r"scipy\.linalg\._flapack\.[sdcz](lange|lamch|..con)$")
 #: A call made from these packages goes by their function that the user called, not by its own name.
 _NAMED_BY_CALLER = ("scipy.", "sklearn.", "pandas.", "matplotlib.")
+_PUBLIC_MODULES = {".mtrand.": ".", "._fblas.": ".blas.", "._flapack.": ".lapack."}
+
+
+class Data(IntEnum):
+    """What a call was handed or gave back, as in tap.h."""
+
+    NONE = 0
+    INTEGER_ARRAYS = 1
+    FLOATS = 2
 
 
 class Native(NamedTuple):
@@ -72,24 +91,30 @@ def is_watched(module: str) -> bool:
     return package not in _UNWATCHED and package not in sys.stdlib_module_names
 
 
-def read(item: tuple[Any, ...], caller: str | None) -> tuple[OpCall, bool]:
+def read(item: tuple[Any, ...], caller: str) -> tuple[OpCall, bool]:
     """The call in a key, made from this library function; and whether it did floating-point work."""
-    probe, instance, rounded, handled_floats, result = item
+    probe, instance, rounded, data, result = item
     native = _instance_name(probe.tag.label, *instance) if instance else probe.tag.label
-    has_work = rounded or (handled_floats and not _MOVES_DATA.match(native))
-    if _NO_WORK_OF_ITS_OWN.match(native) or native.partition(".")[0] in _UNWATCHED:
-        has_work = False
-    if caller == "scipy.linalg.solve" and _PART_OF_SOLVE.match(native):
-        has_work = False
-    op = (
-        caller
-        if caller and caller.startswith(_NAMED_BY_CALLER)
-        else public_name(native.replace(".mtrand.", "."))
-    )
+    op = caller if caller.startswith(_NAMED_BY_CALLER) else _public(native)
     outputs = (operand(result),) if isinstance(result, Array) else ()
-    return OpCall(op, FOREIGN, outputs[0].dtype if outputs else "", (), outputs, function=caller or op), bool(
-        has_work
-    )
+    call = OpCall(op, FOREIGN, outputs[0].dtype if outputs else "", (), outputs, function=caller or op)
+    return call, _did_work(native, caller, rounded, Data(data))
+
+
+def _did_work(native: str, caller: str, rounded: bool, data: Data) -> bool:
+    if _NO_WORK_OF_ITS_OWN.match(native) or native.partition(".")[0] in _UNWATCHED:
+        return False
+    if caller == "scipy.linalg.solve" and _PART_OF_SOLVE.match(native):
+        return False
+    if data is Data.INTEGER_ARRAYS:
+        return bool(_COMPUTES_IN_FLOATS.match(native))
+    return rounded or (data is Data.FLOATS and not _MOVES_DATA.match(native))
+
+
+def _public(native: str) -> str:
+    for private, public in _PUBLIC_MODULES.items():
+        native = native.replace(private, public)
+    return public_name(native)
 
 
 def _instance_name(
@@ -98,6 +123,8 @@ def _instance_name(
     """Names an object of a callable type that was found in the module `label`."""
     if "cython_function" in kind.__name__:
         return f"{module}.{qualified}"
+    if kind is BuiltinFunctionType:
+        return f"{label}.{name}"
     if kind.__name__ == "fortran":
         return f"{label}.{str(name).removeprefix('function ')}"
     package, own = label.partition(".")[0], qualified or name or kind.__name__

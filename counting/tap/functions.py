@@ -5,12 +5,21 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 import numpy as np
-from numpy._core import _multiarray_umath
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from flopcal.counting.opcall import OpCall, Operand
 from flopcal.counting.tap._tap import Array, Probe
 from flopcal.counting.tap.gufuncs import product_variant, transposed
-from flopcal.counting.tap.probes import Reader, Role, Seen, UnreadableError, axes, operand, probe
+from flopcal.counting.tap.probes import (
+    Reader,
+    Role,
+    Seen,
+    UnreadableError,
+    axes,
+    operand,
+    probe,
+    working_dtype,
+)
 
 _LABELS = ascii_uppercase + ascii_lowercase  # the order in which einsum numbers and sorts them
 
@@ -25,7 +34,7 @@ def function_probes() -> Iterator[tuple[object, Probe]]:
 
 def _read_product(seen: Seen) -> OpCall | None:
     left, right = operand(seen.named["a"]), operand(seen.named["b"])
-    dtype = seen.outputs[0].dtype if seen.outputs else "object"
+    dtype = working_dtype(each.dtype for each in (left, right, *seen.outputs))
     if not left.shape or not right.shape:
         return (
             None if seen.held_calls else seen.call([left, right], seen.outputs, variant="scale", dtype=dtype)
@@ -67,9 +76,9 @@ def _read_einsum(seen: Seen) -> OpCall:
     else:
         terms = [_term(each) for each in seen.args if not isinstance(each, Array)]
         subscripts = "->".join([",".join(terms[: len(inputs)]), *terms[len(inputs) :]])
-    given = seen.named.get("dtype")
-    dtype = "" if given is None else np.dtype(given).name
-    return seen.call(inputs, seen.outputs, dtype=dtype, subscripts=_explicit(subscripts, inputs))
+    return seen.call(
+        inputs, seen.outputs, dtype=seen.requested_dtype, subscripts=_explicit(subscripts, inputs)
+    )
 
 
 def _term(labels: Any) -> str:

@@ -37,7 +37,7 @@ def read(
         return _read_fft(seen, inputs, dtype, factor)
     inputs = [_core_last(each, _core_axes(seen, position)) for position, each in enumerate(inputs)]
     if seen.op == "matmul":
-        variant = product_variant(*inputs, dtype, same_data=arrays[1].alias == 1)
+        variant = product_variant(inputs[0], inputs[1], dtype, same_data=arrays[1].alias == 1)
         return seen.call(inputs, seen.outputs, variant=variant, dtype=dtype)
     op, variant = op_and_variant(seen.op)
     return seen.call(inputs, seen.outputs, op=op, variant=variant, dtype=dtype)

@@ -4,8 +4,6 @@
    The site comes last because no Python code may run between reading it and recording. */
 #include "tap.h"
 
-PyObject *probes, *pricers;
-
 typedef struct {
     const Hook *hook;
     void *words[5]; /* as the trampoline got them */
@@ -58,13 +56,12 @@ static void event_begin(Event *event, const Span *span, Raised *raised, PyObject
 }
 
 static void event_record(Event *event, bool look_for_import, PyObject *also) {
-    PyObject *whole = this_thread.whole;
-    if (whole)
-        key_words(&event->key, PyBytes_AS_STRING(whole), PyBytes_GET_SIZE(whole) / sizeof(uint64_t));
-    else
-        key_object(&event->key, NULL);
-    describe_site(&event->key, look_for_import);
+    const Key *whole = this_thread.whole;
+    if (!whole) key_object(&event->key, NULL);
+    for (size_t i = 0; whole && i < whole->size; i++) key_word(&event->key, whole->words[i]);
+    PyObject *held = describe_site(&event->key, look_for_import);
     ledgers_record(event, also);
+    Py_XDECREF(held);
     span_claim(&event->span);
     this_thread.recorded++;
 }
@@ -96,7 +93,7 @@ static void describe_primitive(Event *event, const Probe *probe, const Arguments
     key_object(&event->key, (PyObject *)probe);
     key_object(&event->key, probe->role == ROLE_UFUNC ? lasting_ufunc(arguments->self) : NULL);
     key_object(&event->key, exception);
-    key_object(&event->key, held_calls ? Py_True : Py_False);
+    key_flag(&event->key, held_calls);
     describe_call(event, probe, arguments, result, exception != NULL);
 }
 
@@ -132,23 +129,23 @@ static NOINLINE PyObject *run_sampled(const Call *call, const Probe *probe) {
     return PyErr_Occurred() ? NULL : run_primitive(call, probe, samples);
 }
 
-/* The call is (probe, callable, whether it rounded, whether it handled floats, result). */
+/* The call is (probe, callable, whether it rounded, the data that it handled, result). */
 static NOINLINE PyObject *record_foreign(const Call *call, const Probe *probe, PyObject *result, Span *span,
                                          bool rounded) {
     bool measured = span_end(span);
     Event event;
     Raised raised;
     event_begin(&event, span, &raised, result);
-    bool floats = result && !rounded && handles_floats(&call->arguments, result);
-    if (rounded || floats || measured) {
+    Data data = result && !rounded ? data_handled(&call->arguments, result) : DATA_NONE;
+    if (rounded || data != DATA_NONE || measured) {
         key_tuple(&event.key, 5);
         key_object(&event.key, (PyObject *)probe);
         if (call->hook->style == STYLE_CALL)
             describe_callable(&event.key, call->arguments.self);
         else
             key_object(&event.key, NULL);
-        key_object(&event.key, rounded ? Py_True : Py_False);
-        key_object(&event.key, floats ? Py_True : Py_False);
+        key_flag(&event.key, rounded);
+        key_integer(&event.key, data);
         describe_result(&event, result && !PyTuple_Check(result) ? result : NULL);
         event_record(&event, true, NULL);
     }
@@ -171,25 +168,21 @@ static PyObject *run_foreign(const Call *call, const Probe *probe) {
 
 /* The primitives inside carry this call's description. A key with None for its call marks that it returned. */
 static NOINLINE PyObject *run_whole(const Call *call, const Probe *probe) {
-    Event event = {0};
-    key_init(&event.key);
-    describe_primitive(&event, probe, &call->arguments, NULL, NULL, false);
-    PyObject *whole = NULL;
-    if (!event.key.failed && !PyErr_Occurred())
-        whole = PyBytes_FromStringAndSize((char *)event.key.words, event.key.size * sizeof(uint64_t));
-    key_free(&event.key);
-    if (PyErr_Occurred()) return NULL;
-
-    this_thread.whole = whole;
-    PyObject *result = invoke(call);
-    if (result && whole) {
-        key_init(&event.key);
-        key_object(&event.key, NULL);
-        event_record(&event, false, NULL);
-        key_free(&event.key);
+    Event *function = PyMem_Calloc(2, sizeof *function), *returned = function + 1; /* greenlets move stacks */
+    if (!function) return PyErr_NoMemory();
+    key_init(&function->key);
+    key_init(&returned->key);
+    describe_primitive(function, probe, &call->arguments, NULL, NULL, false);
+    this_thread.whole = function->key.failed ? NULL : &function->key;
+    PyObject *result = PyErr_Occurred() ? NULL : invoke(call);
+    if (result) {
+        key_object(&returned->key, NULL);
+        event_record(returned, false, NULL);
     }
     this_thread.whole = NULL;
-    Py_XDECREF(whole);
+    key_free(&function->key);
+    key_free(&returned->key);
+    PyMem_Free(function);
     return result;
 }
 
@@ -215,7 +208,7 @@ static NOINLINE PyObject *record_priced(PyObject *price, PyObject *result, const
         event.costs = result ? costs : NULL;
         key_tuple(&event.key, 2);
         key_text(&event.key, text);
-        key_object(&event.key, result ? Py_False : Py_True);
+        key_flag(&event.key, !result);
         event_record(&event, false, also);
     }
     return event_end(&event, &raised, result);
@@ -272,15 +265,12 @@ static NOINLINE PyObject *price_of(PyObject *pricer, const Arguments *arguments)
     return price;
 }
 
-/* A new reference to the table's entry for the callable, or NULL. */
-static PyObject *look_up(PyObject *table, const Call *call) {
+/* As hook_identity has it. Functions that a library makes as it runs are known by the code that they share. */
+static const void *identity_of(const Call *call) {
     const Hook *hook = call->hook;
-    if (!PyDict_GET_SIZE(table) || !(hook->method || hook->style == STYLE_CALL)) return NULL;
-    PyObject *identity = PyLong_FromVoidPtr(hook->method ? (void *)hook->method : (void *)call->arguments.self);
-    PyObject *found = identity ? Py_XNewRef(PyDict_GetItem(table, identity)) : NULL;
-    if (!identity) PyErr_Clear();
-    Py_XDECREF(identity);
-    return found;
+    if (hook->style != STYLE_CALL) return hook->method;
+    PyObject *self = call->arguments.self;
+    return hook->owner == (PyObject *)&PyCFunction_Type ? (void *)PyCFunction_GET_FUNCTION(self) : (void *)self;
 }
 
 static PyObject *run_probe(const Call *call, const Probe *probe) {
@@ -294,26 +284,27 @@ static PyObject *run_probe(const Call *call, const Probe *probe) {
     return probe->sampled && ledgers_sample ? run_sampled(call, probe) : run_primitive(call, probe, NULL);
 }
 
-static PyObject *run_unpriced(const Call *call) {
-    PyObject *own = call->hook->style == STYLE_CALL ? look_up(probes, call) : NULL;
-    PyObject *result = run_probe(call, own && Py_IS_TYPE(own, &ProbeType) ? (Probe *)own : call->hook->probe);
-    Py_XDECREF(own);
-    return result;
-}
-
-static PyObject *run(const Call *call) {
-    PyObject *pricer = look_up(pricers, call);
-    if (!pricer) return run_unpriced(call);
+static NOINLINE PyObject *run_priced(const Call *call, const Probe *probe, PyObject *pricer) {
+    Py_INCREF(pricer);
     PyObject *price = price_of(pricer, &call->arguments), *result = NULL;
+    Py_DECREF(pricer);
     if (price == Py_None) {
-        result = run_unpriced(call);
+        result = run_probe(call, probe);
     } else if (price) {
         Span span;
         priced_begin(&span);
         result = priced_end(&span, price, invoke(call));
     }
     Py_XDECREF(price);
-    Py_DECREF(pricer);
+    return result;
+}
+
+static PyObject *run(const Call *call) {
+    const void *identity = identity_of(call);
+    Assignment own = identity ? *assignment_of(identity) : (Assignment){0};
+    Probe *probe = (Probe *)Py_NewRef((PyObject *)(own.probe ? own.probe : call->hook->probe));
+    PyObject *result = own.pricer ? run_priced(call, probe, own.pricer) : run_probe(call, probe);
+    Py_DECREF(probe);
     return result;
 }
 

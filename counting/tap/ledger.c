@@ -8,7 +8,7 @@ typedef struct Row {
     uint64_t hash, times, measured;
     int64_t amount;
     PyObject **costs;
-    Sample *samples;
+    Reservoir *samples;
     size_t index, size;
     bool changed;
     uint64_t words[];
@@ -84,8 +84,9 @@ static bool add_costs(Row *row, PyObject *const costs[COSTS]) {
 }
 
 static bool add_samples(Row *row, const Sample *samples) {
-    if (!row->samples && !(row->samples = PyMem_Calloc(SAMPLED_INPUTS, sizeof *samples))) return false;
-    for (int input = 0; input < SAMPLED_INPUTS; input++) sample_merge(&row->samples[input], &samples[input]);
+    if (!row->samples && !(row->samples = PyMem_Calloc(SAMPLED_INPUTS, sizeof *row->samples))) return false;
+    for (int input = 0; input < SAMPLED_INPUTS; input++)
+        if (!sample_merge(&row->samples[input], &samples[input])) return false;
     return true;
 }
 
@@ -157,6 +158,7 @@ static void ledger_dealloc(PyObject *self) {
         key_each_object(row->words, row->size, Py_DecRef);
         for (int cost = 0; row->costs && cost < COSTS; cost++) Py_XDECREF(row->costs[cost]);
         PyMem_Free(row->costs);
+        for (int input = 0; row->samples && input < SAMPLED_INPUTS; input++) PyMem_Free(row->samples[input].data);
         PyMem_Free(row->samples);
         PyMem_Free(row);
     }
@@ -180,8 +182,8 @@ static PyObject *ledger_samples(PyObject *self, PyObject *number) {
     const Row *row = row_at(self, number);
     PyObject *samples = row ? PyList_New(0) : NULL;
     for (int input = 0; samples && row->samples && input < SAMPLED_INPUTS; input++) {
-        const Sample *sample = &row->samples[input];
-        PyObject *pair = Py_BuildValue("Ny#", PyArray_DescrFromType(sample->type), sample->data,
+        const Reservoir *sample = &row->samples[input];
+        PyObject *pair = Py_BuildValue("Ny#", PyArray_DescrFromType(sample->type), sample->count ? sample->data : "",
                                        (Py_ssize_t)sample->count * sample->itemsize);
         if (!pair || PyList_Append(samples, pair) < 0) Py_CLEAR(samples);
         Py_XDECREF(pair);

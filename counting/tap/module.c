@@ -7,6 +7,9 @@ static PyMethodDef functions[] = {
     {"hook_slot", hook_slot, METH_VARARGS, NULL},
     {"identity", hook_identity, METH_O, NULL},
     {"code_file", hook_code_file, METH_O, NULL},
+    {"code_address", hook_code_address, METH_O, NULL},
+    {"assign_probe", assign_probe, METH_VARARGS, NULL},
+    {"assign_pricer", assign_pricer, METH_VARARGS, NULL},
     {"switch", hooks_switch, METH_O, NULL},
     {"set_ledgers", ledgers_set, METH_O, NULL},
     {"set_meter", meters_set, METH_VARARGS, NULL},
@@ -20,12 +23,10 @@ static PyMethodDef functions[] = {
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_tap", .m_size = -1, .m_methods = functions};
 
 static int add_members(PyObject *module) {
-    if (describe_setup() < 0 || foreign_setup() < 0 || key_setup() < 0) return -1;
+    if (assignments_setup() < 0 || describe_setup() < 0 || foreign_setup() < 0 || key_setup() < 0) return -1;
     PyTypeObject *types[] = {&ProbeType, &LedgerType, &PausedType, ArrayType};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(types); i++)
         if (PyModule_AddType(module, types[i]) < 0) return -1;
-    if (PyModule_AddObjectRef(module, "probes", probes = PyDict_New()) < 0) return -1;
-    if (PyModule_AddObjectRef(module, "pricers", pricers = PyDict_New()) < 0) return -1;
     if (PyModule_AddObjectRef(module, "scope", scope_variable = PyContextVar_New("flopcal.scope", NULL)) < 0) return -1;
     return PyModule_AddIntMacro(module, MAX_METERS);
 }

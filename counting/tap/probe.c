@@ -1,4 +1,4 @@
-/* Probe: what Python tells the tap about one callable. */
+/* What Python tells the tap about a callable: its probe, and perhaps a pricer. */
 #include "tap.h"
 
 #include <structmember.h>
@@ -38,11 +38,43 @@ PyTypeObject ProbeType = {
     .tp_members = probe_members,
 };
 
-/* Like PyDict_Next, for either way of passing keywords. */
-bool next_keyword(const Arguments *arguments, Py_ssize_t *position, PyObject **name, PyObject **value) {
-    if (arguments->dict) return PyDict_Next(arguments->dict, position, name, value);
-    if (!arguments->names || *position >= PyTuple_GET_SIZE(arguments->names)) return false;
-    *name = PyTuple_GET_ITEM(arguments->names, *position);
-    *value = arguments->args[arguments->count + (*position)++];
-    return true;
+#define CACHED_ASSIGNMENTS 256
+
+static PyObject *probes, *pricers; /* dicts, which own what the cache borrows */
+static Assignment cache[CACHED_ASSIGNMENTS];
+
+int assignments_setup(void) { return (probes = PyDict_New()) && (pricers = PyDict_New()) ? 0 : -1; }
+
+static Assignment *cached(const void *identity) { return &cache[mix((uintptr_t)identity) % CACHED_ASSIGNMENTS]; }
+
+/* Valid until Python code next runs. */
+const Assignment *assignment_of(const void *identity) {
+    Assignment *found = cached(identity);
+    if (found->identity == identity) return found;
+    PyObject *number = PyLong_FromVoidPtr((void *)identity);
+    *found = (Assignment){0};
+    if (number) *found = (Assignment){identity, (Probe *)PyDict_GetItem(probes, number), PyDict_GetItem(pricers, number)};
+    else PyErr_Clear();
+    Py_XDECREF(number);
+    return found;
+}
+
+static PyObject *assign(PyObject *table, PyObject *identity, PyObject *value) {
+    PyObject *old = Py_XNewRef(PyDict_GetItem(table, identity)); /* to be freed only once the cache is rid of it */
+    int status = value != Py_None ? PyDict_SetItem(table, identity, value) : old ? PyDict_DelItem(table, identity) : 0;
+    *cached(PyLong_AsVoidPtr(identity)) = (Assignment){0};
+    Py_XDECREF(old);
+    return status < 0 || PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
+PyObject *assign_probe(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *identity, *probe;
+    if (!PyArg_ParseTuple(args, "O!O", &PyLong_Type, &identity, &probe)) return NULL;
+    if (probe != Py_None && !Py_IS_TYPE(probe, &ProbeType)) return PyErr_Format(PyExc_TypeError, "expected a probe");
+    return assign(probes, identity, probe);
+}
+
+PyObject *assign_pricer(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *identity, *pricer;
+    return PyArg_ParseTuple(args, "O!O", &PyLong_Type, &identity, &pricer) ? assign(pricers, identity, pricer) : NULL;
 }

@@ -1,6 +1,7 @@
 """Probes: how the tap is to describe a callable's calls, and how to read an OpCall back from that."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
@@ -72,6 +73,14 @@ class Seen(NamedTuple):
         return OpCall(op or self.op, variant, dtype, inputs, outputs, given)
 
     @property
+    def requested_dtype(self) -> str:
+        """The name of the dtype argument, or ""."""
+        given = self.named.get("dtype")
+        if given is None or given is NotImplemented:
+            return ""
+        return str(np.dtype(given.type if isinstance(given, type(np.dtype)) else given).name)
+
+    @property
     def outputs(self) -> tuple[Operand, ...]:
         return tuple(operand(result) for result in self.results if isinstance(result, Array))
 
@@ -113,7 +122,9 @@ def operand(array: object) -> Operand:
 @cache
 def dtype_name(scalar_type: type) -> str:
     builtin = next((base for base in (bool, int, float, complex) if issubclass(scalar_type, base)), object)
-    return np.dtype(scalar_type if issubclass(scalar_type, np.generic) else builtin).name
+    with suppress(TypeError, ValueError):  # a type of another library's need not name its dtype
+        return np.dtype(scalar_type if issubclass(scalar_type, np.generic) else builtin).name
+    return scalar_type.__name__
 
 
 def working_dtype(dtypes: Iterable[str]) -> str:
@@ -123,8 +134,9 @@ def working_dtype(dtypes: Iterable[str]) -> str:
     if "object" in names:
         return "object"
     if len(floating) > 1:
-        return np.result_type(*floating).name
-    return floating.pop() if floating else next(iter(names), "")
+        with suppress(TypeError):
+            return np.result_type(*floating).name
+    return max(floating) if floating else next(iter(names), "")
 
 
 def axes(axis: object, ndim: int) -> tuple[int, ...]:

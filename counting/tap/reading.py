@@ -3,31 +3,31 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from flopcal.counting.opcall import OPAQUE, RAISED, OpCall, is_floating
-from flopcal.counting.scope import ScopePath
 from flopcal.counting.tap import folders, foreign, gufuncs, ufuncs
 from flopcal.counting.tap._tap import Array
-from flopcal.counting.tap.probes import Primitive, Seen, UnreadableError, dtype_name, operand, working_dtype
+from flopcal.counting.tap.probes import Primitive, Seen, dtype_name, operand, working_dtype
+
+UNKNOWN_FILE = "<unknown>"
 
 #: These come after the work or from the middle of it. Others are about the arguments, and come before it.
 _RAISED_BY_WORK = (np.linalg.LinAlgError, ArithmeticError, RuntimeWarning)
 
 
 class Site(NamedTuple):
-    """As site.c describes it."""
+    """Where a call came from. The functions are the outermost ones below the user's line, or ""."""
 
-    file: str | None
+    file: str
     line: int
-    numpy_code: CodeType | None
-    library_code: CodeType | None
+    numpy_function: str
+    library_function: str
+    library_file: str
     importing: bool
-    scope: ScopePath | None
+    scope: tuple[str, ...]
 
 
 class Reading(NamedTuple):
@@ -35,22 +35,26 @@ class Reading(NamedTuple):
     has_work: bool  # floating-point work, as far as can be told without a meter
 
 
-@lru_cache(maxsize=4096)
-def read(
-    item: Any, amount: int, numpy_code: CodeType | None, library_code: CodeType | None
-) -> Reading | None:
+def read_site(item: tuple[Any, ...]) -> Site:
+    file, line, numpy_code, library_code, importing, scope = item
+    functions = folders.function_name(numpy_code), folders.function_name(library_code)
+    library_file = library_code.co_filename if library_code else ""
+    return Site(file or UNKNOWN_FILE, line, *functions, library_file, importing, scope.names if scope else ())
+
+
+def read(item: Any, amount: int, numpy_function: str = "", library_function: str = "") -> Reading | None:
     """The call in a key, made from these library functions. None if its work is all in other calls."""
     if isinstance(item[0], str):
         text, raised = item
         call = OpCall.from_json(json.loads(text))
         return Reading(replace(call, variant=RAISED) if raised else call, True)
     if isinstance(item[0].tag, foreign.Native):
-        return Reading(*foreign.read(item, library_code and folders.function_name(library_code)))
+        return Reading(*foreign.read(item, library_function))
     reading = _read_primitive(item, amount)
     if reading is None:
         return None
-    code = numpy_code or (library_code if reading.call.op.startswith("scipy.") else None)
-    function = folders.function_name(code).removeprefix("numpy.") if code else reading.call.op
+    op = reading.call.op
+    function = numpy_function.removeprefix("numpy.") or (op.startswith("scipy.") and library_function) or op
     return reading._replace(call=replace(reading.call, function=function))
 
 
@@ -67,12 +71,12 @@ def _read_primitive(item: tuple[Any, ...], amount: int) -> Reading | None:
         return Reading(call, is_floating(call.dtype) and issubclass(exception, _RAISED_BY_WORK))
     try:
         found = primitive.read(seen)
-    except (UnreadableError, LookupError, TypeError, ValueError):
+    except Exception:  # UnreadableError, or any form of call that the reader did not foresee
         call = _outline(seen, arrays, OPAQUE)
         return Reading(call, is_floating(call.dtype) or not arrays or _has_python_floats(arrays))
     if found and found.dtype == "object" and _has_python_floats(arrays):
         return Reading(replace(found, variant=OPAQUE), True)
-    return found and Reading(found, is_floating(found.dtype))
+    return Reading(found, is_floating(found.dtype)) if found else None
 
 
 def _outline(seen: Seen, arrays: list[Array], variant: str) -> OpCall:

@@ -56,13 +56,19 @@ void sample_inputs(Sample samples[SAMPLED_INPUTS], const Arguments *arguments, i
 }
 
 /* Reservoir sampling: every value seen so far is as likely to be kept as any other. */
-void sample_merge(Sample *kept, const Sample *fresh) {
-    if (!fresh->count || (kept->count && kept->type != fresh->type)) return;
+bool sample_merge(Reservoir *kept, const Sample *fresh) {
+    if (!fresh->count || (kept->count && kept->type != fresh->type)) return true;
     size_t itemsize = kept->itemsize = fresh->itemsize;
     kept->type = fresh->type;
+    if (kept->count < SAMPLE_SIZE) {
+        char *data = PyMem_Realloc(kept->data, Py_MIN(kept->count + fresh->count, SAMPLE_SIZE) * itemsize);
+        if (!data) return false;
+        kept->data = data;
+    }
     for (int i = 0; i < fresh->count; i++) {
         kept->seen++;
         uint64_t place = kept->count < SAMPLE_SIZE ? (uint64_t)kept->count++ : mix(kept->seen) % kept->seen;
         if (place < SAMPLE_SIZE) memcpy(kept->data + place * itemsize, fresh->data + i * itemsize, itemsize);
     }
+    return true;
 }

@@ -31,7 +31,7 @@ def _arrays(seen: Seen, *names: str) -> list[Operand]:
 
 
 def _matrix(choose: Callable[[Seen], tuple[str, str]] = lambda seen: ("", "")) -> Reader:
-    """Reads a routine on a matrix `a` and perhaps a second array `b`. `choose` may give an op and a variant."""
+    """Reads a routine on a matrix `a` and perhaps an array `b`. `choose` may give an op and a variant."""
 
     def read(seen: Seen) -> OpCall | None:
         if seen.named.get("lwork") == -1:  # it only asks how much room it needs

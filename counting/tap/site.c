@@ -62,7 +62,6 @@ static NOINLINE void learn(Place *place, PyCodeObject *code, int instruction) {
     Py_DECREF(old.file);
 }
 
-/* The objects in the result last as long as the frame and the cache entry do. */
 static Place place_of(PyFrameObject *frame) {
     PyCodeObject *code = PyFrame_GetCode(frame);
     int instruction = PyFrame_GetLasti(frame);
@@ -72,34 +71,48 @@ static Place place_of(PyFrameObject *frame) {
     return *place;
 }
 
-/* Adds (file, line, outermost NumPy code, outermost library code, whether a library is being imported, scope).
-   An installed package counts as the user's, but its import is still a library's import. */
-void describe_site(Key *key, bool look_for_import) {
-    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef((PyObject *)PyEval_GetFrame()), *chosen = NULL;
-    PyCodeObject *numpy = NULL, *library = NULL;
-    bool importing = false, found = false;
-    while (frame) {
+typedef struct {
+    PyObject *file; /* owned, since the walk may push its place out of the cache */
+    int line;
+    PyCodeObject *numpy, *library; /* which their running frames keep alive */
+    bool importing;
+} Site;
+
+/* Walks out to the user's frame. An installed package counts as the user's, but its import is still a
+   library's import, so to find that out the walk goes on. */
+static Site find_site(bool look_for_import) {
+    Site site = {0};
+    bool found = false;
+    for (PyFrameObject *frame = (PyFrameObject *)Py_XNewRef((PyObject *)PyEval_GetFrame()); frame;) {
         Place place = place_of(frame);
-        importing |= place.kind == FILE_IMPORT;
+        site.importing |= place.kind == FILE_IMPORT;
         if (!found) {
-            chosen = frame; /* a running frame outlives this call */
+            Py_XSETREF(site.file, Py_NewRef(place.file));
+            site.line = place.line;
             found = place.kind <= FILE_INSTALLED;
-            if (place.named && place.kind == FILE_NUMPY) numpy = place.code;
-            if (place.named && (place.kind == FILE_NUMPY || place.kind == FILE_LIBRARY)) library = place.code;
+            if (place.named && place.kind == FILE_NUMPY) site.numpy = place.code;
+            if (place.named && (place.kind == FILE_NUMPY || place.kind == FILE_LIBRARY)) site.library = place.code;
         }
         bool done = place.kind == FILE_USER || (found && !look_for_import);
         Py_SETREF(frame, done ? NULL : PyFrame_GetBack(frame));
     }
+    return site;
+}
+
+/* Adds (file, line, outermost NumPy code, outermost library code, whether a library is being imported, scope).
+   Returns a reference that must be kept until the key has been recorded, or NULL. */
+PyObject *describe_site(Key *key, bool look_for_import) {
+    Site site = find_site(look_for_import);
     PyObject *scope = NULL;
     PyContextVar_Get(scope_variable, NULL, &scope);
     forgive_error();
-    Place site = chosen ? place_of(chosen) : (Place){0};
     key_tuple(key, 6);
     key_object(key, site.file);
     key_integer(key, site.line);
-    key_object(key, (PyObject *)numpy);
-    key_object(key, (PyObject *)library);
-    key_object(key, importing ? Py_True : Py_False);
+    key_object(key, (PyObject *)site.numpy);
+    key_object(key, (PyObject *)site.library);
+    key_flag(key, site.importing);
     key_object(key, scope);
     Py_XDECREF(scope); /* the context still holds it */
+    return site.file;
 }

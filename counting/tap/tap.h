@@ -22,6 +22,7 @@
 #include <numpy/arrayscalars.h>
 #include <numpy/ufuncobject.h>
 
+#include "key.h"
 #include "meter.h"
 
 #define NOINLINE __attribute__((noinline))
@@ -64,7 +65,26 @@ typedef struct {
     PyObject *dict;  /* keyword arguments, or NULL */
 } Arguments;
 
-bool next_keyword(const Arguments *arguments, Py_ssize_t *position, PyObject **name, PyObject **value);
+/* Like PyDict_Next, for either way of passing keywords. */
+static inline bool next_keyword(const Arguments *arguments, Py_ssize_t *position, PyObject **name, PyObject **value) {
+    if (arguments->dict) return PyDict_Next(arguments->dict, position, name, value);
+    if (!arguments->names || *position >= PyTuple_GET_SIZE(arguments->names)) return false;
+    *name = PyTuple_GET_ITEM(arguments->names, *position);
+    *value = arguments->args[arguments->count + (*position)++];
+    return true;
+}
+
+/* What Python has assigned to single callables, by their identity. Either may be NULL. */
+typedef struct {
+    const void *identity;
+    Probe *probe; /* in the place of the hook's, where one hook serves a whole type of callables */
+    PyObject *pricer;
+} Assignment;
+
+int assignments_setup(void);
+const Assignment *assignment_of(const void *identity);
+PyObject *assign_probe(PyObject *module, PyObject *args);
+PyObject *assign_pricer(PyObject *module, PyObject *args);
 
 /* trampolines.c and hooks.c */
 
@@ -102,6 +122,7 @@ Entry trampoline(int index);
 PyObject *hook_function(PyObject *module, PyObject *args);
 PyObject *hook_slot(PyObject *module, PyObject *args);
 PyObject *hook_identity(PyObject *module, PyObject *callable);
+PyObject *hook_code_address(PyObject *module, PyObject *function);
 PyObject *hook_code_file(PyObject *module, PyObject *callable);
 PyObject *hooks_switch(PyObject *module, PyObject *on);
 
@@ -115,7 +136,7 @@ typedef struct {
     const void *foreign_caller;   /* the frame that made the foreign call in progress; only compared */
     uint64_t recorded;            /* calls so far, to tell whether one held another */
     uint64_t claimed[MAX_METERS]; /* measured work already given to a call */
-    PyObject *whole;              /* bytes: the key of the ROLE_WHOLE call in progress, or NULL */
+    const Key *whole;             /* the ROLE_WHOLE call in progress, or NULL */
 } Thread;
 
 typedef struct {
@@ -135,40 +156,6 @@ void span_begin(Span *span);
 bool span_end(Span *span);
 void span_claim(const Span *span);
 
-/* key.c */
-
-#define KEY_INLINE_WORDS 96
-
-typedef struct {
-    uint64_t *words;
-    size_t size, capacity;
-    bool failed; /* out of memory */
-    uint64_t inline_words[KEY_INLINE_WORDS];
-} Key;
-
-typedef struct {
-    PyTypeObject *type; /* of the elements */
-    int ndim;
-    const npy_intp *shape, *strides;
-    int alias;         /* 1 + the position of an earlier operand with the same data, or 0 */
-    bool holds_floats; /* an object array with Python floats in it */
-} Operand;
-
-extern PyTypeObject *ArrayType;
-int key_setup(void);
-void key_init(Key *key);
-void key_free(Key *key);
-void key_words(Key *key, const void *words, size_t count);
-void key_object(Key *key, PyObject *object);
-void key_integer(Key *key, int64_t value);
-void key_real(Key *key, uint64_t bits);
-void key_text(Key *key, PyObject *text);
-void key_operand(Key *key, const Operand *operand);
-size_t key_tuple(Key *key, size_t count);
-void key_grow_tuple(Key *key, size_t position);
-void key_each_object(const uint64_t *words, size_t size, void (*visit)(PyObject *));
-PyObject *key_decode(const uint64_t *words, size_t size);
-
 /* sample.c */
 
 #define SAMPLED_INPUTS 2
@@ -176,13 +163,19 @@ PyObject *key_decode(const uint64_t *words, size_t size);
 
 typedef struct {
     int type, itemsize, count;
-    uint64_t seen;
     char data[SAMPLE_SIZE * sizeof(npy_cdouble)];
 } Sample;
 
+/* Samples of many calls, merged. */
+typedef struct {
+    int type, itemsize, count;
+    uint64_t seen;
+    char *data;
+} Reservoir;
+
 void sample_restart(void);
 void sample_inputs(Sample samples[SAMPLED_INPUTS], const Arguments *arguments, int inputs);
-void sample_merge(Sample *kept, const Sample *fresh);
+bool sample_merge(Reservoir *kept, const Sample *fresh);
 
 /* ledger.c */
 
@@ -212,17 +205,17 @@ bool kept_number(PyObject *number, uint64_t *bits);
 extern PyObject *scope_variable;
 PyObject *site_set_folders(PyObject *module, PyObject *folders);
 void site_forget(void);
-void describe_site(Key *key, bool look_for_import);
+PyObject *describe_site(Key *key, bool look_for_import);
 
 int foreign_setup(void);
 bool inexact_begin(void);
 bool inexact_end(bool was_raised);
-bool handles_floats(const Arguments *arguments, PyObject *result);
+typedef enum { DATA_NONE, DATA_INTEGER_ARRAYS, DATA_FLOATS } Data;
+Data data_handled(const Arguments *arguments, PyObject *result);
 void describe_callable(Key *key, PyObject *callable);
 
 /* intercept.c */
 
-extern PyObject *probes, *pricers; /* dicts, by the identity of a callable */
 void *tap_dispatch(void *a, void *b, void *c, void *d, void *e, int index);
 PyObject *call_priced(PyObject *module, PyObject *args);
 PyObject *note_priced(PyObject *module, PyObject *args);

@@ -2,14 +2,13 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import zip_longest
 from math import prod
 from typing import Any
 
 import numpy as np
-from numpy._core import _multiarray_umath
-from numpy.fft import _pocketfft_umath
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
+from numpy.fft import _pocketfft_umath  # type: ignore[attr-defined]
 from numpy.linalg import _umath_linalg
 
 from flopcal.counting.opcall import OPAQUE, SCALAR, OpCall, Operand, Shape
@@ -53,9 +52,10 @@ def ufunc_name(ufunc: np.ufunc | None) -> str:
         return VECTORIZED
     if ufunc in NUMPY_UFUNCS:
         return ufunc.__name__
-    if getattr(sys.modules.get("scipy.special._ufuncs"), ufunc.__name__, None) is ufunc:
-        return f"scipy.special.{ufunc.__name__}"
-    return f"{getattr(ufunc, '__module__', None) or 'ufunc'}.{ufunc.__name__}"
+    name = ufunc.__name__
+    if getattr(sys.modules.get("scipy.special._ufuncs"), name, None) is ufunc:
+        return f"scipy.special.{name}"
+    return f"{getattr(ufunc, '__module__', None) or 'ufunc'}.{name}"
 
 
 def call_probe(ufunc: np.ufunc | None = None) -> Probe:
@@ -236,10 +236,7 @@ def _signature(seen: Seen) -> dict[str, Any]:
 def _reduction_dtype(seen: Seen, array: Operand) -> str:
     if seen.ufunc is None:
         return "object"
-    with suppress(TypeError, ValueError):
-        if seen.named.get("dtype") is not None:
-            return str(np.dtype(seen.named["dtype"]).name)
-    return working_dtype([array.dtype, *(output.dtype for output in seen.outputs)])
+    return seen.requested_dtype or working_dtype([array.dtype, *(output.dtype for output in seen.outputs)])
 
 
 def _elementwise_outputs(seen: Seen, shapes: list[Shape], loop: Sequence[str]) -> tuple[Operand, ...]:

@@ -10,7 +10,7 @@ import pytest
 
 from flopcal.counting.counter import Counter
 from flopcal.counting.scope import current, scope
-from flopcal.errors import InputError
+from flopcal.errors import FlopcalWarning, InputError
 from flopcal.kernels.steps import STEPS
 from tests.counting.helpers import counted, real
 
@@ -270,3 +270,8 @@ def test_a_library_can_be_skipped():
 def test_paths_are_checked():
     with pytest.raises(InputError, match="skip takes paths"):
         Counter(skip=[3])
+
+
+def test_a_path_that_leaves_nothing_warns():
+    with pytest.warns(FlopcalWarning, match="left out every call"), Counter(include="mistyped"):
+        X + X

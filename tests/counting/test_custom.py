@@ -208,3 +208,8 @@ def test_replacing_a_formula_warns():
             assert flops(lambda: layer(X)) == 2
         assert caught[0].filename == __file__
         assert flops(lambda: layer(X)) == 1
+
+
+def test_a_formula_gets_the_defaults_of_its_target():
+    with formula(layer, lambda x, scale, shift=7: 10 * scale + shift):
+        assert [flops(work) for work in (lambda: layer(X), lambda: layer(X, 3, shift=4))] == [21, 34]

@@ -1,4 +1,4 @@
-"""Ufuncs, their methods and NumPy's scalars, under the textbook convention. Each figure is worked out by hand."""
+"""Textbook counts of ufuncs, their methods and NumPy's scalars, each derived from the definition."""
 
 import array
 import operator
@@ -39,6 +39,7 @@ case = evaluator(x=X, m=M, z=Z, i=np.arange(100), mask=MASK, s=np.float64(1.5), 
         ("np.add(i, i, out=np.empty(100))", 0),
         ("np.add(x, x, out=i.copy(), casting='unsafe')", 100),
         ("i.mean()", 100),
+        ("i.sum(dtype=np.dtypes.Float64DType), x.sum(dtype=int), i.cumsum(dtype='f4')", 198),
         # complex
         ("z + z", 200),
         ("z * z", 600),
@@ -61,7 +62,7 @@ case = evaluator(x=X, m=M, z=Z, i=np.arange(100), mask=MASK, s=np.float64(1.5), 
         ("np.add(m, 1, where=mask[20:40], out=m.copy())", 100),
         ("np.add(x, 1, where=False, out=x.copy())", 0),
         ("np.add(x, 1, where=True)", 100),
-        ("x.sum(where=mask)", 30),
+        ("x.sum(where=mask)", 29),
         # methods
         ("x.sum()", 99),
         ("x.sum(initial=1)", 100),

@@ -7,7 +7,7 @@ import sysconfig
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import ndimage, signal, sparse, spatial
+from scipy import ndimage, optimize, signal, sparse, spatial
 
 from flopcal.counting.counter import Counter
 from flopcal.errors import IncompleteWarning
@@ -27,6 +27,7 @@ case = evaluator(
     libm=LIBM,
     libc=ctypes.CDLL(None),
     signal=signal,
+    optimize=optimize,
     ndimage=ndimage,
     sparse=sparse,
     spatial=spatial,
@@ -46,6 +47,8 @@ case = evaluator(
         ("signal.lfilter(x, x, x)", "scipy.signal.lfilter"),
         ("ndimage.zoom(np.eye(4, dtype=np.uint8), 1.7)", "scipy.ndimage.zoom"),
         ("spatial.ConvexHull(a[:, :2])", "scipy.spatial.ConvexHull.__init__"),
+        ("ndimage.distance_transform_edt(a > 0.5)", "scipy.ndimage.distance_transform_edt"),
+        ("optimize.linear_sum_assignment(np.eye(3, dtype=int))", "scipy.optimize.linear_sum_assignment"),
         ("frame[0].rolling(2).mean()", "pandas.Rolling.mean"),
         ("libm.cbrt(2)", "ctypes.cbrt"),
     ],
@@ -59,7 +62,8 @@ def test_named(expression, name):
 @pytest.mark.parametrize(
     "expression",
     [
-        "np.random.default_rng(1).spawn(2), np.random.RandomState(1).get_state(), np.random.RandomState().seed(3)",
+        "np.random.default_rng(1).spawn(2), np.random.RandomState(1).get_state()",
+        "np.random.RandomState().seed(3)",
         "rng.integers(10, size=5), rng.bytes(3), np.random.randint(5)",
         "rng.permutation(a), rng.shuffle(x.copy()), rng.choice(x, 2), rng.choice(1000, 20, replace=False)",
         "ndimage.label(np.eye(4, dtype=int))",
@@ -118,7 +122,7 @@ EXTENSION = """
 #include <Python.h>
 static volatile double state = 1;
 static PyObject *advance(PyObject *module, PyObject *unused) { state += 0.1; Py_RETURN_NONE; }
-static PyObject *idle(PyObject *module, PyObject *const *args, Py_ssize_t count) { return PyLong_FromSsize_t(count); }
+static PyObject *idle(PyObject *module, PyObject *const *args, Py_ssize_t count) { Py_RETURN_NONE; }
 static const PyMethodDef methods[] = {
     {"advance", advance, METH_NOARGS}, {"idle", (PyCFunction)idle, METH_FASTCALL}, {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "solver", NULL, -1, (PyMethodDef *)methods};
@@ -143,6 +147,8 @@ def test_torch():
 
     ones, whole, layer = torch.ones(4, 4), torch.arange(4), torch.nn.Linear(4, 4)
     assert len(counted(lambda: ones @ ones).unmodelled) == 1
+    torch.ops.aten.mm(ones, ones)
+    assert counted(lambda: torch.ops.aten.mm(ones, ones)).unmodelled == {"torch.ops.mm": 1}
     assert "torch.linear" in counted(lambda: layer(ones)).unmodelled
     assert counted(lambda: (torch.manual_seed(0), whole + whole, torch.from_numpy(A).numpy())).complete
 

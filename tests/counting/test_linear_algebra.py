@@ -1,4 +1,4 @@
-"""Products, factorizations and transforms under the textbook convention. Each figure is worked out by hand."""
+"""Textbook counts of products, factorizations and transforms, each derived from the published formula."""
 
 import numpy as np
 import pytest
@@ -27,6 +27,7 @@ case = evaluator(
         ("a @ v, v @ b, v @ v, np.vdot(a, a), np.vecdot(a, v)", 40 + 60 + 10 + 40 + 40),
         ("np.vecdot(a, a, axis=0)", 40),
         ("np.matmul(a.T, b, axes=[(1, 0), (0, 1), (0, 1)])", 240),
+        ("p.copy().__imatmul__(p), p[0].copy().__imatmul__(p)", 432 + 72),
         ("z @ b", 4 * 240),
         ("a @ a.T", 5 * 4 * 5),
         ("a.T @ a, np.dot(a.T, a)", 2 * 4 * 5 * 6),

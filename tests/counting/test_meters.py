@@ -31,7 +31,7 @@ def work():
         np.add.at(X.copy(), [1, 2], 0.5)
         np.add.reduceat(X, [0, 5])
         np.exp([1, 2.5]) * np.float64(0.3) ** 1.5
-        np.linalg.norm(np.fft.ifft(X), 2.5) + np.median(X)
+        np.linalg.norm(np.fft.ifft(X), 2.5) + np.average(X)
         linalg.solve(P, P[0])
         spatial.KDTree(P).query(P, 2)
         np.random.default_rng(0).normal(size=10)

@@ -42,7 +42,7 @@ NOT_CALLED = {
     *("loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "tofile", "dump", "set_printoptions"),
     *("setbufsize", "seterr", "seterrcall", "seed", "set_state", "set_bit_generator", "meshgrid", "ndarray"),
 }
-#: Conversions cost 0, also where the CPU does them with a little arithmetic: to text, and to unsigned integers.
+#: Conversions cost 0, also those that take a little arithmetic: to text, and to unsigned integers.
 CONVERSIONS = {"array2string", "array_repr", "array_str", "str_", "bytes_", "uint32", "uintc", "uint64"}
 CONVERSIONS |= {"uint", "uintp", "ulong", "ulonglong"}
 #: These repeat scalar arithmetic, so they get more: round multiplies by ten for each of 144 decimal places,

@@ -1,5 +1,6 @@
 """The tap changes nothing that a program can observe, and sees all its threads."""
 
+import asyncio
 import cProfile
 import ctypes
 import gc
@@ -163,6 +164,36 @@ def test_counters_come_and_go_while_another_thread_computes():
     finally:
         stop.set()
         thread.join()
+
+
+def test_counters_side_by_side_in_threads_say_that_they_share_their_work():
+    both_open = threading.Barrier(2)
+
+    def one(_):
+        return counted(lambda: (both_open.wait(), X + X, both_open.wait()))
+
+    with Counter() as outer, ThreadPoolExecutor(2) as pool:
+        counters = list(pool.map(one, range(2)))
+        alone = pool.submit(counted, lambda: X + X).result()
+    assert [(each.flops, "another thread or task" in each.caveats[0]) for each in counters] == [
+        (200, True)
+    ] * 2
+    assert (alone.flops, alone.complete, outer.flops, outer.complete) == (100, True, 300, True)
+
+
+@pytest.mark.filterwarnings("ignore::flopcal.errors.IncompleteWarning")
+def test_counters_side_by_side_in_tasks_say_so_too():
+    async def one():
+        with Counter() as counter:
+            await asyncio.sleep(0)
+        return counter.complete
+
+    async def main():
+        with Counter() as outer:
+            return await asyncio.gather(one(), one()), await one(), outer
+
+    side_by_side, alone, outer = asyncio.run(main())
+    assert (side_by_side, alone, outer.complete) == ([False, False], True, True)
 
 
 def test_a_child_process_is_a_caveat():

@@ -3,6 +3,7 @@
 from math import log2
 
 import pytest
+import scipy
 from scipy import fft, linalg, spatial, special
 
 from flopcal.counting.coverage import coverage
@@ -11,6 +12,7 @@ from tests.counting.helpers import complex_, counted, evaluator, flops, positive
 POINTS = real(64, 3)
 P = positive_definite(6)
 case = evaluator(
+    scipy=scipy,
     sl=linalg,
     fft=fft,
     special=special,
@@ -88,7 +90,7 @@ def test_count_where_releases_differ_in_the_small_steps(expression, expected):
         ("sl.expm(p)", "scipy.linalg.expm"),
         ("sl.eig(p, p)", "scipy.linalg.eig"),
         ("sl.eigh(p, subset_by_index=[0, 1])", "scipy.linalg.eigh"),
-        ("sl.blas.dgemm(1, p, p)", "scipy.linalg.dgemm"),
+        ("sl.blas.dgemm(1, p, p)", "scipy.linalg.blas.dgemm"),
         ("special.jv(1, x)", "scipy.special.jv"),
         ("special.erf(z)", "scipy.special.erf"),
         ("distance.cdist(points, points, 'canberra')", "scipy.spatial.distance.cdist"),
@@ -97,6 +99,23 @@ def test_count_where_releases_differ_in_the_small_steps(expression, expected):
 )
 def test_the_rest_is_listed(expression, name):
     assert list(counted(case(expression)).unmodelled) == [name]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(f"linalg.{name}(p)" for name in ("null_space", "orth", "pinv", "pinvh", "polar")),
+        *(f"fft.{name}(x)" for name in ("dctn", "idst", "hfft", "ihfft", "irfftn", "rfft2")),
+        *(f"integrate.{name}(x)" for name in ("cumulative_trapezoid", "simpson", "trapezoid")),
+        *(f"special.{name}(x)" for name in ("digamma", "log_softmax", "logsumexp", "softmax")),
+        *(f"spatial.distance.{name}(x[0], x[1])" for name in ("cityblock", "euclidean", "sqeuclidean")),
+        *("signal.fftconvolve(x, x)", "signal.hilbert(x)", "signal.periodogram(x)", "stats.zscore(x)"),
+        "signal.welch(x, nperseg=8)",
+    ],
+)
+def test_what_is_said_to_be_counted_is(call):
+    assert coverage(f"scipy.{call.partition('(')[0]}") == "counted"
+    assert flops(case(f"scipy.{call}")) > 0
 
 
 @pytest.mark.parametrize(
@@ -110,6 +129,9 @@ def test_the_rest_is_listed(expression, name):
         ("numpy.ndarray.reshape", "free"),
         ("numpy.random.default_rng", "free"),
         ("numpy.random.Generator.normal", "unmodelled"),
+        ("numpy.ma.MaskedArray.reshape", "free"),
+        ("numpy.linalg.outer", "counted"),
+        ("numpy.linalg.nonsense", "unmodelled"),
         ("numpy.no_such_function", "unmodelled"),
         ("scipy.spatial.KDTree.query", "counted"),
         ("scipy.special.erf", "counted"),
