@@ -21,6 +21,7 @@ COMPLEX = ("complex64", "complex128")
 # The studies that a fit treats in a way of their own.
 VALUES = ("values", "second values")  # each call takes the first, or the second, argument from a narrow band
 STRUCTURED = "structured"  # data that is not random: it sets the width of an interval, not its middle
+ORDERS = "orders"  # every order of a symmetric product, at one inner length
 ITERATOR = "iterator"  # an op that costs nothing itself
 
 

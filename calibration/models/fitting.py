@@ -13,20 +13,20 @@ from functools import cached_property
 import numpy as np
 
 from flopcal.calibration.models.forms import parts_of
-from flopcal.calibration.models.forms.general import textbook_flops
 from flopcal.calibration.models.formula import Formula
 from flopcal.calibration.models.model import COST, Model
 from flopcal.calibration.models.part import Form, Key, Part
-from flopcal.calibration.models.search import Floats, search
+from flopcal.calibration.models.search import EXACT, Floats, search
 from flopcal.calibration.models.tables import Band, SizeTable, ValueTable
 from flopcal.calibration.sample import Sample
 from flopcal.kernels.kernel import STRUCTURED
 
 _COVERED = 0.95  # the share of unseen errors that a model's error covers
+_TYPICAL = 0.85  # a quantile of the errors that one wild sample does not move
 _MOST_BINS = 5
 _SAMPLES_PER_BIN = 6
 _SET_ASIDE = 5  # one sample in this many tests a formula before it joins the fit
-_LEAST_WHOLE = 0.1  # of the textbook count
+_LEAST_PER_RESULT = 0.5
 _NOISE_THAT_HALVES = 0.02  # a sample's weight
 _MANY = 40
 _FEW = 4
@@ -51,7 +51,7 @@ class _Point:
     def whole(self) -> float:
         """The cost of the whole call for each time that the part runs, which errors are relative to."""
         # A call that happened to cost next to nothing must not outweigh all the others.
-        least = (textbook_flops(self.sample.call) or 0) * _LEAST_WHOLE
+        least = _LEAST_PER_RESULT * sum(operand.size for operand in self.sample.call.outputs[:1])
         return max(self.sample.measured, least, 1) * (1 + self.noise / _NOISE_THAT_HALVES) / self.part.times
 
 
@@ -171,7 +171,8 @@ def _formula(points: Sequence[_Point]) -> tuple[Formula, list[float], float]:
 
 def _flattery(unseen: Floats, seen: Floats) -> float:
     """How many times greater the errors are on samples that the search did not see."""
-    return max(1.0, float(np.abs(unseen).mean() / (np.abs(seen).mean() + 1e-6)))
+    on_unseen, on_seen = (float(np.quantile(np.abs(errors), _TYPICAL)) + EXACT for errors in (unseen, seen))
+    return max(1.0, on_unseen / on_seen)
 
 
 def _binned(scales: Sequence[float], errors: Sequence[float]) -> tuple[tuple[float, float], ...]:

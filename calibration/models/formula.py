@@ -5,10 +5,11 @@ A term is factors joined by spaces. A factor is a quantity, or a condition on on
     n  m*n          a dimension, and a product of them
     n%8  -n%8       what is left over after whole vectors of 8, and the padding that fills the last
     n//256          whole blocks
-    [k<=15]  [n%8>4]
+    [k<=15]  [k=4]  [n%8>4]
 """
 
 import math
+import operator
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,7 +22,8 @@ Factor: TypeAlias = Callable[[Dimensions], Any]
 
 CONSTANT = "1"
 _NAME = r"[a-z][a-z0-9_]*"
-_CONDITION = re.compile(r"\[(.+?)(<=|>)(\d+(?:\.\d+)?)\]")
+_CONDITION = re.compile(r"\[(.+?)(<=|>|=)(\d+(?:\.\d+)?)\]")
+_COMPARISONS = {"<=": operator.le, ">": operator.gt, "=": operator.eq}
 _DIVISION = re.compile(rf"(-?)({_NAME})(%|//)([1-9]\d*)")
 _PRODUCT = re.compile(rf"{_NAME}(\*{_NAME})*")
 
@@ -60,9 +62,8 @@ def factor(text: str) -> Factor:
     """The function that `text` spells. Raises ValueError if it spells none."""
     if match := _CONDITION.fullmatch(text):
         quantity, limit = _quantity(match[1]), float(match[3])
-        if match[2] == ">":
-            return lambda dimensions: quantity(dimensions) > limit
-        return lambda dimensions: quantity(dimensions) <= limit
+        compare = _COMPARISONS[match[2]]
+        return lambda dimensions: compare(quantity(dimensions), limit)
     return _quantity(text)
 
 

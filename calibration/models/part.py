@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Literal, NamedTuple, TypeAlias
 
 from flopcal.calibration.models.vocabulary import Vocabulary
@@ -27,7 +28,7 @@ class Form:
 
     kind: Literal["formula", "sizes", "values"]
     vocabulary: Vocabulary = Vocabulary({})  # of a formula  # noqa: RUF009  (it is frozen)
-    scale: tuple[str, ...] = ("n",)  # errors are kept by the least of these dimensions
+    scale: tuple[str, ...] = ("n",)  # errors are kept by the product of these dimensions
     bounded: tuple[str, ...] = ("n",)  # the dimensions whose fitted range is kept
     drift: float = 0.0  # relative error added per doubling past the fitted sizes; 0 for a plain loop
     power: int = 3  # a table of sizes grows as n to this
@@ -49,4 +50,4 @@ class Part(NamedTuple):
 
     @property
     def scale(self) -> float:
-        return min((self.dimensions[name] for name in self.form.scale), default=1)
+        return prod(self.dimensions[name] for name in self.form.scale)

@@ -6,6 +6,7 @@ terms such as `m k -n%8 [k<=15] [m*k*n<=1000000]` without listing the millions o
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,7 +19,7 @@ Floats: TypeAlias = NDArray[np.float64]
 _Term: TypeAlias = tuple[int, ...]  # sorted indices of factors
 
 EXACT = 3e-4  # a root-mean-square relative error not worth another term
-_ROUNDS = 6
+_ROUNDS = 5
 _MOST_FACTORS = 6
 _SAMPLES_PER_TERM = 3
 _LEAST_SUPPORT = 3
@@ -40,10 +41,17 @@ def search(
     """Fit `targets`, with errors taken relative to `scales`, starting from the terms `start`."""
     if not targets.any():
         return Found(Formula({}), np.zeros(len(targets)))
-    problem = _Problem(vocabulary, dimensions, targets / scales, 1 / scales)
+    table = np.array([targets, scales, *dimensions.values()], float)
+    return _search(vocabulary, tuple(dimensions), table.tobytes(), tuple(start))
+
+
+@lru_cache(maxsize=256)  # many ops, dtypes and layouts cost exactly alike
+def _search(vocabulary: Vocabulary, names: tuple[str, ...], table: bytes, start: tuple[str, ...]) -> Found:
+    targets, scales, *columns = np.frombuffer(table).reshape(len(names) + 2, -1)
+    problem = _Problem(vocabulary, dict(zip(names, columns, strict=True)), targets / scales, 1 / scales)
     terms = problem.pruned(problem.independent([*vocabulary.first, *start]))
     score = problem.score(terms)
-    for _ in range(_ROUNDS):
+    for _ in range(1 if start else _ROUNDS):
         if problem.is_exact(terms) or not problem.texts:
             break
         rival = problem.pruned(_Growth(problem, terms).run())
@@ -65,15 +73,20 @@ class _Problem:
         self.squares = self.factors**2
         self.fourth_powers = self.squares**2
         # A term that rests on one or two of many samples fits them, and is wild everywhere else.
-        self.least_support = min(_LEAST_SUPPORT, len(goal) / 40)
-        self.grows_with = list(vocabulary.grows_with.values())
+        self.least_support = min(_LEAST_SUPPORT, len(goal) / 20)
+        names = [*vocabulary.degrees, None]  # conditions grow with nothing
+        self.grows_with = np.array([names.index(name) for name in vocabulary.grows_with.values()], int)
+        self.degrees = np.array([*vocabulary.degrees.values(), _MOST_FACTORS])
+        self._columns: dict[_Term, Floats] = {}
         self.floor = len(goal) * EXACT**2
         self.most_terms = max(1, min(vocabulary.most_terms, len(goal) // _SAMPLES_PER_TERM))
         # The best of many useless terms still explains a little, so a term must explain more than that.
         self.price = 2 * math.log(len(self.texts) + 2) + math.log(len(goal))
 
     def column(self, term: _Term) -> Floats:
-        return np.asarray(self.factors[list(term)].prod(axis=0) * self.weights)
+        if term not in self._columns:
+            self._columns[term] = self.column(term[:-1]) * self.factors[term[-1]] if term else self.weights
+        return self._columns[term]
 
     def columns(self, terms: list[_Term]) -> Floats:
         return np.array([self.column(term) for term in terms]).reshape(len(terms), len(self.goal)).T
@@ -89,15 +102,13 @@ class _Problem:
 
     def allowed_after(self, term: _Term) -> NDArray[np.bool_]:
         """Which factors may multiply this term."""
-        used = [self.grows_with[index] for index in term if self.grows_with[index]]
-        spare = len(used) < self.vocabulary.degree
-        room = {name: spare and used.count(name) < most for name, most in self.vocabulary.degrees.items()}
-        return np.array([room[name] if name else len(term) < _MOST_FACTORS for name in self.grows_with])
+        used = np.bincount(self.grows_with[list(term)], minlength=len(self.degrees))
+        room = (used < self.degrees) & (len(term) - used[-1] < self.vocabulary.degree)
+        room[-1] = len(term) < _MOST_FACTORS
+        return np.asarray(room[self.grows_with])
 
     def squared_error(self, terms: list[_Term]) -> float:
-        basis = np.linalg.qr(self.columns(terms))[0]
-        rest = self.goal - basis @ (basis.T @ self.goal)
-        return float(rest @ rest)
+        return float((self._triangle(terms)[len(terms) :, -1] ** 2).sum())
 
     def is_exact(self, terms: list[_Term]) -> bool:
         return self.squared_error(terms) <= self.floor
@@ -108,20 +119,27 @@ class _Problem:
     def pruned(self, terms: list[_Term]) -> list[_Term]:
         """Drop the least useful term while there are too many, or it does not earn its price."""
         terms = list(terms)
-        while terms:
-            constants, inverse, rest, _ = self._solve(terms)
-            losses = constants**2 / (inverse**2).sum(axis=1)
-            weakest = int(losses.argmin())
-            gain = len(self.goal) * math.log1p(losses[weakest] / (rest @ rest + self.floor))
-            if len(terms) <= self.most_terms and (gain > self.price or self._is_last(terms)):
+        triangle = self._triangle(terms)
+        while count := len(terms):
+            inverse = np.linalg.inv(triangle[:count, :count])
+            losses = (inverse @ triangle[:count, -1]) ** 2 / (inverse**2).sum(axis=1)
+            weakest, error = int(losses.argmin()), float((triangle[count:, -1] ** 2).sum())
+            gain = len(self.goal) * math.log1p(losses[weakest] / (error + self.floor))
+            # A handful of samples cannot justify any term, yet one that explains most of them beats none.
+            is_needed = count == 1 and losses[weakest] > error
+            if count <= self.most_terms and (gain > self.price or is_needed):
                 break
             del terms[weakest]
+            triangle = np.linalg.qr(np.delete(triangle, weakest, axis=1), mode="r")
         return terms
 
     def found(self, terms: list[_Term]) -> Found:
         if not terms:
             return Found(Formula({}), self.goal)
-        constants, _, rest, leverage = self._solve(terms)
+        basis, triangle = np.linalg.qr(self.columns(terms))
+        along = basis.T @ self.goal
+        constants, rest = np.linalg.solve(triangle, along), self.goal - basis @ along
+        leverage = (basis**2).sum(axis=1)
         order = np.argsort(-np.abs(self.columns(terms) * constants).sum(axis=0), kind="stable")
         named = {
             " ".join(self.texts[index] for index in terms[at]) or CONSTANT: float(
@@ -131,14 +149,9 @@ class _Problem:
         }
         return Found(Formula(named), rest / np.maximum(1 - leverage, 0.05))
 
-    def _is_last(self, terms: list[_Term]) -> bool:
-        """A handful of samples cannot justify any term, yet one that explains most of them beats none."""
-        return len(terms) == 1 and self.squared_error(terms) < 0.5 * float(self.goal @ self.goal)
-
-    def _solve(self, terms: list[_Term]) -> tuple[Floats, Floats, Floats, Floats]:
-        basis, triangle = np.linalg.qr(self.columns(terms))
-        inverse, along = np.linalg.inv(triangle), basis.T @ self.goal
-        return inverse @ along, inverse, self.goal - basis @ along, (basis**2).sum(axis=1)
+    def _triangle(self, terms: list[_Term]) -> Floats:
+        """R of the terms' columns with the goal beside them: all that least squares needs, and small."""
+        return np.linalg.qr(np.column_stack([self.columns(terms), self.goal]), mode="r")
 
 
 class _Growth:

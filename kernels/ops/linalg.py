@@ -78,9 +78,14 @@ def square(routine: Routine, make: Maker, inputs: Inputs, n: int) -> Work:
     return partial(routine, make(inputs, n))
 
 
-def oblong(routine: Routine, wide: bool, inputs: Inputs, n: int, tenths: int) -> Work:
-    m = n + n * tenths // 10 + 1
-    return partial(routine, inputs.array(n, m) if wide else inputs.array(m, n))
+def tall(routine: Routine, inputs: Inputs, n: int, tenths: int) -> Work:
+    return partial(routine, inputs.array(n + n * tenths // 10 + 1, n))
+
+
+def oblong(routine: Routine, inputs: Inputs, n: int, tenths: int) -> Work:
+    """A tall matrix and a wide one."""
+    matrix = inputs.array(n + n * tenths // 10 + 1, n)
+    return in_turn(partial(routine, matrix), partial(routine, matrix.T))
 
 
 def _draws(routine: Routine, make: Maker, inputs: Inputs, n: int) -> Work:
@@ -147,10 +152,7 @@ def _determinant(name: str, routine: Routine) -> Kernel:
 
 
 def _any_shape(kernel: Kernel, routine: Routine, sizes: Sizes = OBLONG) -> Kernel:
-    return with_studies(
-        kernel,
-        [("tall", partial(oblong, routine, False), sizes), ("wide", partial(oblong, routine, True), sizes)],
-    )
+    return with_studies(kernel, [("oblong", partial(oblong, routine), sizes)])
 
 
 def _singular(name: str, routine: Routine, sizes: Sizes) -> Kernel:
@@ -163,7 +165,7 @@ def _solve(inputs: Inputs, n: int, *sides: int) -> Work:
 
 _la = np.linalg
 _LSTSQ = _kernel("lstsq", lambda x, n: partial(_la.lstsq, x.array(n, n), x.array(n), rcond=1e-15), _ITERATIVE)
-_COMPLETE = partial(oblong, partial(_la.qr, mode="complete"), False)
+_COMPLETE = partial(tall, partial(_la.qr, mode="complete"))
 
 KERNELS = [
     _in_double(kernel)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from flopcal.kernels.kernel import COMPLEX, REAL, Array, Inputs, Kernel, Sizes, Work
-from flopcal.kernels.ops.grids import fewer, in_turn, scattered, slow_only, with_studies
+from flopcal.kernels.kernel import COMPLEX, ORDERS, REAL, Inputs, Kernel, Sizes, Work
+from flopcal.kernels.ops.grids import fewer, geometric, in_turn, scattered, slow_only, with_studies
 
 _SIDE = ((2, 8), (2, 40), (9, 70), (17, 200), (100, 3000))
 _LONG = 30_000
@@ -15,34 +15,39 @@ _TINY = [(n, n, n) for n in (2, 3, 4, 5, 6, 8)]
 _GEMM = scattered(
     "m k n",
     [_SIDE] * 3,
-    count=480,
-    quick=200,
-    volume=5_000_000,
+    count=460,
+    quick=170,
+    volume=3_000_000,
     always=[(256, 256, 256), *_TINY, (2000, 3, 3), (3, 3, 2000), (3, 2000, 3), (300, 700, 100)],
     seldom=[
         (_LONG, 3, 3),
         (3, 3, _LONG),
         (3, _LONG, 3),
         (_LONG * 5, 3, 3),
-        (515, 900, 301),
-        (1030, 200, 900),
+        (400, 900, 301),
+        (1030, 100, 900),
     ],
 )
 _SYRK = scattered(
     "n k",
     [(*_SIDE[:-1], (2, 20)), _SIDE],
-    count=200,
-    quick=90,
-    volume=60_000,
+    count=100,
+    quick=36,
+    volume=40_000,
     always=[(128, 128), (2, 500), (3, 500), (3, 3), (301, 400)],
     seldom=[(3, _LONG), (700, 300), (1000, 3)],
+)
+_ORDERS = Sizes.of(
+    "n",
+    [*range(2, 65), *geometric(65, 700, 24), 96, 100, 128, 200, 256],
+    quick=[*range(2, 21), 24, 30, 32, 40, 48, 50, 64, 100, 128, 200, 300],
 )
 _GEMV = scattered(
     "m k",
     [_SIDE] * 2,
-    count=240,
-    quick=110,
-    volume=60_000,
+    count=260,
+    quick=80,
+    volume=40_000,
     always=[(256, 256), *(size[:2] for size in _TINY), (2000, 3), (3, 2000)],
     seldom=[(_LONG, 3), (3, _LONG), (700, 900)],
 )
@@ -57,16 +62,23 @@ _WINDOWS = Sizes.of(
 )
 
 
-def _matrix(inputs: Inputs, rows: int, columns: int, order: str) -> Array:
-    return inputs.array(rows, columns) if order == "n" else inputs.array(columns, rows).T
+def _gemm(function: Callable[..., Any], inputs: Inputs, m: int, k: int, n: int) -> Work:
+    return partial(function, inputs.array(m, k), inputs.array(k, n))
 
 
-def _gemm(function: Callable[..., Any], orders: str, inputs: Inputs, m: int, k: int, n: int) -> Work:
-    return partial(function, _matrix(inputs, m, k, orders[0]), _matrix(inputs, k, n, orders[1]))
+def _transposes(inputs: Inputs, m: int, k: int, n: int) -> Work:
+    a, b = inputs.array(m, k), inputs.array(k, n)
+    a_by_columns, b_by_columns = a.reshape(k, m).T, b.reshape(n, k).T
+    pairs = ((a, b_by_columns), (a_by_columns, b), (a_by_columns, b_by_columns))
+    return in_turn(*(partial(np.matmul, *pair) for pair in pairs))
 
 
-def _gemv(function: Callable[..., Any], order: str, inputs: Inputs, m: int, k: int) -> Work:
-    return partial(function, _matrix(inputs, m, k, order), inputs.array(k))
+def _gemv(function: Callable[..., Any], inputs: Inputs, m: int, k: int) -> Work:
+    return partial(function, inputs.array(m, k), inputs.array(k))
+
+
+def _gemv_by_columns(inputs: Inputs, m: int, k: int) -> Work:
+    return partial(np.matmul, inputs.array(k, m).T, inputs.array(k))
 
 
 def _syrk(function: Callable[..., Any], inputs: Inputs, n: int, k: int) -> Work:
@@ -100,34 +112,34 @@ def _outer(inputs: Inputs, m: int, n: int) -> Work:
     return partial(np.dot, inputs.array(m, 1), inputs.array(1, n))
 
 
-_blas = partial(Kernel, dtypes=REAL + COMPLEX, family="blas", minor_dtypes=COMPLEX)
+_blas = partial(Kernel, dtypes=REAL + COMPLEX, values=(-1, 1), family="blas", minor_dtypes=COMPLEX)
 _FEW_GEMM, _FEW_GEMV = fewer(_GEMM, 8), fewer(_GEMV, 8)
 
 KERNELS = [
     with_studies(
-        _blas("matmul", partial(_gemm, np.matmul, "nn"), _GEMM),
+        _blas("matmul", partial(_gemm, np.matmul), _GEMM),
         [
-            ("nt", partial(_gemm, np.matmul, "nt"), _GEMM),
-            ("tn", partial(_gemm, np.matmul, "tn"), _GEMM),
-            ("tt", partial(_gemm, np.matmul, "tt"), slow_only(_GEMM)),
+            ("transposes", _transposes, _GEMM),
             ("stacked", _stacked, slow_only(_FEW_GEMM)),
         ],
     ),
-    _blas("syrk", partial(_syrk, np.matmul), _SYRK),
     with_studies(
-        _blas("gemv", partial(_gemv, np.matmul, "n"), _GEMV),
-        [("columns", partial(_gemv, np.matmul, "t"), _GEMV)],
+        _blas("syrk", partial(_syrk, np.matmul), _SYRK), [(ORDERS, partial(_syrk, np.matmul, k=96), _ORDERS)]
+    ),
+    with_studies(
+        _blas("gemv", partial(_gemv, np.matmul), _GEMV),
+        [("columns", _gemv_by_columns, _GEMV)],
     ),
     with_studies(
         _blas("dot", partial(_vectors, np.dot), _DOT),
         [("layouts", _dot_layouts, _DOT), ("outer", _outer, slow_only(_GEMV))],
     ),
-    _blas("dot.matrices", partial(_gemm, np.dot, "nn"), _FEW_GEMM),
+    _blas("dot.matrices", partial(_gemm, np.dot), _FEW_GEMM),
     _blas("dot.syrk", partial(_syrk, np.dot), fewer(_SYRK, 8)),
     _blas("inner", lambda x, m, k, n: partial(np.inner, x.array(m, k), x.array(n, k)), _FEW_GEMM),
     _blas("vdot", partial(_vectors, np.vdot), fewer(_DOT, 6)),
     _blas("vecdot", partial(_vectors, np.vecdot), _FEW_GEMV),
-    _blas("matvec", lambda x, m, k: _gemv(np.matvec, "n", x, m, k), _FEW_GEMV),
+    _blas("matvec", lambda x, m, k: _gemv(np.matvec, x, m, k), _FEW_GEMV),
     _blas(
         "vecmat",
         lambda x, m, k: partial(np.vecmat, x.array(k), x.array(k, m)),

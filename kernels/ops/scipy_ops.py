@@ -19,7 +19,7 @@ _ORDERS = slow_only(linalg.DIRECT)
 _COLUMNS, _OBLONG = slow_only(linalg.COLUMNS), slow_only(linalg.NOT_TOO_LONG)
 _STRUCTURES = slow_only(linalg.STRUCTURES)
 _PAIRS = scattered(
-    "m n d", [((2, 150),), ((2, 150),), ((1, 60),)], count=24, quick=20, volume=10**5, always=[(100, 100, 20)]
+    "m n d", [((2, 150),), ((2, 150),), ((1, 60),)], count=30, quick=12, volume=10**5, always=[(100, 100, 20)]
 )
 _SEARCHES = scattered(
     "points d k",
@@ -59,7 +59,7 @@ def _of_matrix(name: str, routine: Callable[..., Any], make: linalg.Maker, *, va
 
 
 def _any_shape(name: str, routine: Callable[..., Any], *, varies: bool = False) -> Kernel:
-    studies = [(side, partial(linalg.oblong, routine, side == "wide"), _OBLONG) for side in ("tall", "wide")]
+    studies = [("oblong", partial(linalg.oblong, routine), _OBLONG)]
     return with_studies(_of_matrix(name, routine, linalg.general, varies=varies), studies, ("float64",))
 
 
@@ -106,7 +106,9 @@ def _distances(name: str, metric: str) -> Kernel:
 
     is_usual = metric == "euclidean"
     label = f"scipy.spatial.distance.{name}{'' if is_usual else f'.{metric}'}"
-    return Kernel(label, build, _PAIRS if is_usual else slow_only(_PAIRS), ("float64",), family="spatial")
+    return Kernel(
+        label, build, _PAIRS if is_usual else replace(_PAIRS, quick=()), ("float64",), family="spatial"
+    )
 
 
 def _tree(inputs: Inputs, points: int, d: int) -> Work:
@@ -163,7 +165,7 @@ KERNELS = [
     _solver("solve_triangular", Inputs.invertible, _late("solve_triangular")),
     with_studies(
         _any_shape("qr", _late("qr", mode="economic")),
-        [("complete", partial(linalg.oblong, _late("qr"), False), _OBLONG)],
+        [("complete", partial(linalg.tall, _late("qr")), _OBLONG)],
         ("float64",),
     ),
     _any_shape("svd", _late("svd"), varies=True),

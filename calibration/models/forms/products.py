@@ -6,6 +6,7 @@ from flopcal.calibration.models.forms.iteration import steps_of
 from flopcal.calibration.models.part import Form, Key, Part
 from flopcal.calibration.models.vocabulary import Vocabulary, tail_cases, tails, thresholds
 from flopcal.counting.opcall import OpCall, Operand
+from flopcal.kernels.kernel import ORDERS
 
 _DRIFT = 0.002
 _SMALL = (3, 7, 15, 31)
@@ -37,17 +38,17 @@ GEMM = _form(
     "m k n",
     most_terms=28,
 )
-SYRK = _form(
-    {"n": 2, "k": 1},
-    (*_tiles("n"), *tails("n", (24, 32)), *thresholds("n", (1, 2, 4, 5, 6, 63)), *_blocks("k")),
-    "n n k",
-    most_terms=24,
-)
+#: The tiles on a diagonal make the cost of each step along k too irregular in n for a formula.
+SYRK_STEP = Form("sizes", power=2, drift=_DRIFT, optional=True, taught_by=ORDERS)
+SYRK = _form({"n": 2, "k": 1}, (*_tiles("n"), *_blocks("k")), "n n", most_terms=14)
 GEMV = _form(
     {"m": 1, "k": 1},
-    tuple(text for name in "mk" for text in (*_blocks(name), *thresholds(name, (2, 4, 5, 6, 8, 48, 128)))),
+    (
+        *(text for name in "mk" for text in (*_blocks(name), *thresholds(name, (4, 8, 48)))),
+        *(f"[k={length}]" for length in range(2, 9)),  # each may have a kernel of its own
+    ),
     "m k",
-    most_terms=24,
+    most_terms=28,
 )
 DOT = Form(
     "formula",
@@ -114,7 +115,7 @@ def matmul(call: OpCall) -> list[Part]:
     if m == n == 1:
         return [_dot(call.dtype, k, a.column_step, b.row_step, times)]
     if min(m, k, n) > 1:
-        return [_syrk(call.dtype, m, k, times) if call.variant == "syrk" else _gemm(call, a, b, times)]
+        return _syrk(call.dtype, m, k, times) if call.variant == "syrk" else [_gemm(call, a, b, times)]
     matrix, vector = (a, b) if n == 1 else (b.transposed, a.transposed)
     if k > 1 and (matrix.by_rows or matrix.transposed.by_rows) and vector.row_step > 0:
         part = _gemv(call.dtype, matrix, times)
@@ -140,7 +141,7 @@ def dot(call: OpCall) -> list[Part]:
     a, b = _packed(a), _packed(b)
     if a.rows == 1 or b.columns == 1:
         return [_gemv(call.dtype, a if b.columns == 1 else b.transposed, 1)]
-    return [_syrk(call.dtype, a.rows, a.columns, 1) if call.variant == "syrk" else _gemm(call, a, b, 1)]
+    return _syrk(call.dtype, a.rows, a.columns, 1) if call.variant == "syrk" else [_gemm(call, a, b, 1)]
 
 
 def vector_dot(call: OpCall) -> list[Part]:
@@ -191,8 +192,11 @@ def _gemm(call: OpCall, a: _Matrix, b: _Matrix, times: int) -> Part:
     return Part(Key("gemm", call.dtype, path), GEMM, {"m": a.rows, "k": a.columns, "n": b.columns}, times)
 
 
-def _syrk(dtype: str, order: int, inner: int, times: int) -> Part:
-    return Part(Key("syrk", dtype), SYRK, {"n": order, "k": inner}, times)
+def _syrk(dtype: str, order: int, inner: int, times: int) -> list[Part]:
+    return [
+        Part(Key("syrk", dtype, "per step"), SYRK_STEP, {"n": order}, times * inner),
+        Part(Key("syrk", dtype), SYRK, {"n": order, "k": inner}, times),
+    ]
 
 
 def _packed(matrix: _Matrix) -> _Matrix:

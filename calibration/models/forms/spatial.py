@@ -3,13 +3,19 @@
 import math
 
 from flopcal.calibration.models.part import Form, Key, Part
-from flopcal.calibration.models.vocabulary import Vocabulary, tails
+from flopcal.calibration.models.vocabulary import Vocabulary, tails, thresholds
 from flopcal.counting.opcall import OpCall
 
 _LEAF_SIZE = 10  # KDTree's default; a call does not show it
 DISTANCES = Form(
     "formula",
-    Vocabulary({"d": 2, "pairs": 1, "rows": 1}, tails("d", (2, 4)), 3, ("pairs d", "pairs", "rows d"), 6),
+    Vocabulary(
+        {"d": 2, "pairs": 1, "rows": 1},
+        (*tails("d", (2, 4)), *thresholds("d", (1, 3))),
+        3,
+        ("pairs d", "pairs", "rows d"),
+        8,
+    ),
     scale=("d",),
     bounded=(),
 )
