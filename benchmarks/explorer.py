@@ -25,7 +25,7 @@ def rewards(episodes, policy, share, instrument):
 
 
 def main():
-    plan = make_plan(Settings(ops=["blas", "lapack", "fft"], dtypes=["float64"]))
+    plan = make_plan(Settings(ops=["blas", "lapack", "*fft"], dtypes=["float64"]))
     episodes = [episode for episode in plan.episodes if episode.candidates and episode.held_out]
     instrument = open_instrument("auto", "textbook", 2)
     rows, means = [], {}

@@ -23,6 +23,8 @@ class _ExpectedError(ValueError):
 
 def read_plan(path: Path) -> Settings:
     text = read_text(path, "plan", MEBIBYTE)
+    if not text.strip():
+        raise InputError(f"plan {path} is empty")
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -44,6 +46,8 @@ def _invisible(text: str) -> str:
 
 def _settings(table: dict[str, Any], folder: Path) -> Settings:
     version = table.pop("version", VERSION)
+    if type(version) is not int:
+        raise InputError(f"version: expected a whole number, without quotes, not {_shown(version)}")
     if version != VERSION:
         raise InputError(f"version: this flopcal reads version {VERSION}, not {version!r}")
     values = _checked(table, _PLAN_KEYS, "")
