@@ -37,6 +37,7 @@ struct cache {
     struct exit *exits;
     uint32_t block_count, exit_count, capacity;
     uint64_t generation; /* of the images, when the cache was last emptied */
+    uint64_t epoch;      /* moves on whenever untrusted code may have changed, for checks that rely on it */
     /* Indirect branches look here, by ARCH_LANDING_SLOT, for the offset of a chain of landings.
        Offset 0 is the gate that calls the dispatcher, and ends every chain. */
     uint32_t landings[LANDING_SLOTS];

@@ -19,6 +19,7 @@ static bool leaves(struct context *context, enum reason reason) {
 
 uint8_t *dispatch(struct context *context, enum reason reason) {
     struct cache *cache = &context->cache;
+    cache->epoch++;
     if (reason == CALLING) return syscalls_before(context);
     if (reason == RETURNED) syscalls_after(context);
     if (reason == STUCK) {

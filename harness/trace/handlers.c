@@ -53,6 +53,7 @@ static void stand_in(int number, siginfo_t *info, void *frame) {
     }
     run_from(deputy, number, info, frame);
     context->calls += 2;
+    context->cache.epoch++;
     context->duty.is_interrupted = false;
 }
 

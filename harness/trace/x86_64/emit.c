@@ -6,11 +6,11 @@ enum { BASE_SIB = 4, BASE_RIP = 5, NO_INDEX = 4 };
 enum opcode {
     CMP_MEMORY_REG = 0x39, ADD_AL = 0x04, POP = 0x58, GROUP_IMM8 = 0x80, GROUP_IMM32 = 0x81, STORE = 0x89, LOAD = 0x8B,
     LEA = 0x8D, PUSHF = 0x9C, POPF = 0x9D, SAHF = 0x9E, LAHF = 0x9F, LOAD_CONSTANT = 0xB8, STORE_CONSTANT = 0xC7,
-    JRCXZ = 0xE3, JMP = 0xE9, CLD = 0xFC, GROUP_FF = 0xFF,
+    JRCXZ = 0xE3, JMP = 0xE9, GROUP_F7 = 0xF7, CLD = 0xFC, GROUP_FF = 0xFF,
     /* After TWO_BYTE. */
     SYSCALL_OPCODE = 0x05, JCC = 0x80, SETO = 0x90, MOVZX16 = 0xB7,
 };
-enum extension { EXT_ADD = 0, EXT_CALL = 2, EXT_AND = 4, EXT_JMP = 4, EXT_PUSH = 6, EXT_CMP = 7 };
+enum extension { EXT_ADD = 0, EXT_CALL = 2, EXT_NEG = 3, EXT_AND = 4, EXT_JMP = 4, EXT_PUSH = 6, EXT_CMP = 7 };
 
 void emit_byte(cursor at, unsigned byte) { *(*at)++ = (uint8_t)byte; }
 
@@ -111,6 +111,12 @@ void emit_move_low16(cursor at, enum reg to, enum reg from) {
 
 void emit_offset(cursor at, enum reg reg, int32_t offset) { with_offset(at, REX_W, LEA, reg, reg, offset); }
 
+void emit_add_through(cursor at, const volatile void *slot, int32_t value, enum reg scratch) {
+    emit_load(at, scratch, slot);
+    emit_offset(at, scratch, value);
+    emit_store(at, slot, scratch);
+}
+
 void emit_sum(cursor at, enum reg to, enum reg other) { with_index(at, REX_W, LEA, to, to, other, 0); }
 
 void emit_push_slot(cursor at, const void *slot) { with_slot(at, REX, GROUP_FF, EXT_PUSH, slot, 0); }
@@ -140,6 +146,8 @@ void emit_syscall(cursor at) {
     emit_byte(at, TWO_BYTE);
     emit_byte(at, SYSCALL_OPCODE);
 }
+
+void emit_negate(cursor at, enum reg reg) { with_register(at, REX_W, GROUP_F7, EXT_NEG, reg); }
 
 void emit_align_stack(cursor at) {
     with_register(at, REX_W, GROUP_IMM32, EXT_AND, RSP);

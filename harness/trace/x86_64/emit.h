@@ -26,6 +26,7 @@ void emit_load_table_entry(cursor at, enum reg to, enum reg table, enum reg inde
 void emit_move(cursor at, enum reg to, enum reg from);
 void emit_move_low16(cursor at, enum reg to, enum reg from);
 void emit_offset(cursor at, enum reg reg, int32_t offset);
+void emit_add_through(cursor at, const volatile void *slot, int32_t value, enum reg scratch);
 void emit_sum(cursor at, enum reg to, enum reg other);
 void emit_push_slot(cursor at, const void *slot);
 void emit_pop(cursor at, enum reg to);
@@ -36,6 +37,7 @@ void emit_syscall(cursor at);
 
 /* These change the flags. */
 void emit_flags_from_rax(cursor at);
+void emit_negate(cursor at, enum reg reg);
 void emit_align_stack(cursor at);
 void emit_clear_direction(cursor at);
 void emit_add_to_slot(cursor at, const volatile void *slot, int32_t value);

@@ -56,3 +56,44 @@ bool overwrites_flags(const struct instruction *instruction) {
     default: return false;
     }
 }
+
+static bool is_based_on_stack(const struct instruction *instruction) {
+    enum { HAS_SIB = 4, BASE_RSP = 4, REX_B = 1 };
+    const uint8_t *modrm = instruction->bytes + instruction->modrm_at;
+    return (modrm[0] & 7) == HAS_SIB && (modrm[1] & 7) == BASE_RSP && !(instruction->rex & REX_B);
+}
+
+static bool primary_writes_operand(const struct instruction *instruction) {
+    enum { CMP = 7 };
+    uint8_t opcode = instruction->opcode, form = reg_field(instruction);
+    switch (opcode) {
+    case 0x00 ... 0x3F: return (opcode & 7) < 2 && opcode >> 3 != CMP;
+    case 0x80 ... 0x83: return form != CMP;
+    case 0x86 ... 0x89: case 0x8C: case 0x8F: case 0xC0: case 0xC1: case 0xC6: case 0xC7: case 0xD0 ... 0xD3: return true;
+    case 0xF6: case 0xF7: return form == 2 || form == 3; /* not, neg */
+    case 0xFE: case 0xFF: return form < 2;               /* inc, dec */
+    default: return false;
+    }
+}
+
+static bool two_byte_writes_operand(uint8_t opcode) {
+    switch (opcode) {
+    case 0x90 ... 0x9F: case 0xA4: case 0xA5: case 0xAB ... 0xAD: case 0xB0: case 0xB1: case 0xB3: case 0xBA: case 0xBB:
+    case 0xC0: case 0xC1: case 0xC3: case 0xC7:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool may_write_code(const struct instruction *instruction) {
+    enum { CPUID = 0xA2, GROUP_7 = 0x01, SERIALIZE = 0xE8, MOVBE_STORE = 0xF1 };
+    uint8_t opcode = instruction->opcode, map = instruction->map;
+    if (instruction->encoding != LEGACY) return false;
+    if (map == MAP_0F && (opcode == CPUID || (opcode == GROUP_7 && modrm_of(instruction) == SERIALIZE))) return true;
+    if (map == MAP_PRIMARY && !instruction->modrm_at) /* mov to an address, movs, stos */
+        return (opcode >= 0xA2 && opcode <= 0xA5) || opcode == 0xAA || opcode == 0xAB;
+    if (!has_memory_operand(instruction) || is_based_on_stack(instruction)) return false;
+    if (map == MAP_PRIMARY) return primary_writes_operand(instruction);
+    return map == MAP_0F ? two_byte_writes_operand(opcode) : map == MAP_0F38 && opcode == MOVBE_STORE;
+}

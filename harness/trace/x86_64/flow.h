@@ -1,4 +1,4 @@
-/* What an instruction does to the flow of control, and to the flags. */
+/* What an instruction does to the flow of control, to the flags and to memory. */
 #ifndef TRACE_FLOW_H
 #define TRACE_FLOW_H
 
@@ -24,5 +24,7 @@ enum flow flow_of(const struct instruction *instruction);
 uintptr_t branch_target(const struct instruction *instruction, uintptr_t next);
 /* Whether it sets all six status flags and reads none, so that they are free just before it. */
 bool overwrites_flags(const struct instruction *instruction);
+/* Whether it stores integers anywhere but on the stack, or announces that another thread has written code. */
+bool may_write_code(const struct instruction *instruction);
 
 #endif

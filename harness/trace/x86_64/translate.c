@@ -1,7 +1,7 @@
 /* Copies one block: the instructions up to the first branch, with code that counts them. */
+#include "check.h"
 #include "classify.h"
 #include "flow.h"
-#include "gates.h"
 #include "images.h"
 #include "linux.h"
 #include "relocate.h"
@@ -15,18 +15,21 @@ struct plan {
     enum flow flow;        /* of `last`; ONWARD if the block was cut short and has none */
     struct instruction last;
     struct bill bill;
-    bool checked;
+    bool checked, may_write_code;
 };
 
-static void make_plan(struct plan *plan, uintptr_t pc) {
+static void make_plan(struct plan *plan, uintptr_t pc, bool checked) {
+    plan->checked = checked;
+    plan->may_write_code = false;
     plan->pc = plan->end = pc;
     plan->flags_free_at = NOWHERE;
     plan->bill.count = 0;
     plan->flow = ONWARD;
+    bool may_have_changed = false;
     for (plan->straight = 0; plan->straight < MAX_INSTRUCTIONS; plan->straight++) {
         struct instruction *instruction = &plan->last;
         struct work works[MAX_WORKS];
-        if (plan->bill.count + MAX_WORKS > BILL_ITEMS) return;
+        if (plan->bill.count + MAX_WORKS > BILL_ITEMS || may_have_changed) return;
         plan->flow = decode((const uint8_t *)plan->end, instruction) ? flow_of(instruction) : UNCOPYABLE;
         if (plan->flow == UNCOPYABLE) return;
         plan->end += instruction->length;
@@ -34,6 +37,10 @@ static void make_plan(struct plan *plan, uintptr_t pc) {
         for (unsigned count = classify(instruction, works); count--;)
             bill_add(&plan->bill, works[count], instruction->bytes, instruction->length);
         if (plan->flags_free_at == NOWHERE && overwrites_flags(instruction)) plan->flags_free_at = plan->straight;
+        if (checked && may_write_code(instruction)) {
+            plan->may_write_code = true;
+            may_have_changed = is_rip_relative(instruction); /* how code would patch what comes next */
+        }
     }
 }
 
@@ -45,13 +52,8 @@ static void emit_counting(struct context *context, const struct bill *bill, bool
     for (unsigned item = 0; item < bill->count; item++) {
         volatile uint64_t *counter = &context->tally.executed[bill->items[item].kind][stripe];
         int32_t lanes = (int32_t)bill->items[item].lanes;
-        if (flags_are_free) {
-            emit_add_to_slot(at, counter, lanes);
-        } else {
-            emit_load(at, R11, counter);
-            emit_offset(at, R11, lanes);
-            emit_store(at, counter, R11);
-        }
+        if (flags_are_free) emit_add_to_slot(at, counter, lanes);
+        else emit_add_through(at, counter, lanes, R11);
     }
     if (!flags_are_free) emit_load(at, R11, spill);
 }
@@ -66,45 +68,6 @@ static void emit_straight_part(struct context *context, const struct plan *plan)
         emit_relocated(&context->cache.hot, &instruction, plan->pc + offset, context->machine.spills);
         offset += instruction.length;
     }
-}
-
-static void emit_end_check(struct context *context, cursor at) {
-    uint64_t *spills = context->machine.spills;
-    emit_flags_from_rax(at);
-    emit_load(at, RAX, &spills[RAX]);
-    emit_load(at, R10, &spills[R10]);
-    emit_load(at, R11, &spills[R11]);
-}
-
-/* Compares in rising order, so that shorter code in the same place differs before we read past its end. */
-static void emit_check(struct context *context, const struct plan *plan) {
-    cursor at = &context->cache.hot;
-    uint64_t *spills = context->machine.spills;
-    int32_t size = (int32_t)(plan->end - plan->pc) + (plan->flow == UNCOPYABLE), word = sizeof(uint64_t);
-    const uint8_t *source = (const uint8_t *)plan->pc;
-    uint8_t *stale = context->cache.cold;
-    emit_end_check(context, &context->cache.cold);
-    emit_dispatch(context, &context->cache.cold, STALE, plan->pc);
-
-    emit_store(at, &spills[RAX], RAX);
-    emit_store(at, &spills[R10], R10);
-    emit_store(at, &spills[R11], R11);
-    emit_flags_to_rax(at);
-    emit_load_constant(at, R10, plan->pc);
-    for (int32_t offset = 0; offset < size;) {
-        int32_t to_page_end = 4096 - (int32_t)((plan->pc + (uintptr_t)offset) % 4096);
-        if (size >= word && to_page_end >= word) {
-            if (offset > size - word) offset = size - word;
-            emit_load_constant(at, R11, *(const unaligned_uint64 *)(source + offset));
-            emit_compare_memory(at, R10, offset, R11);
-            offset += word;
-        } else {
-            emit_compare_memory_byte(at, R10, offset, source[offset]);
-            offset++;
-        }
-        emit_jump_if(at, IF_NOT_EQUAL, stale);
-    }
-    emit_end_check(context, at);
 }
 
 static void emit_exit(struct context *context, uintptr_t target) {
@@ -193,6 +156,17 @@ static void emit_ending(struct context *context, const struct plan *plan, uint8_
     }
 }
 
+static bool may_reach_trusted_code(const struct plan *plan) {
+    switch (plan->flow) {
+    case JUMP_INDIRECT: case CALL_INDIRECT: case RETURN:
+        return true;
+    case JUMP: case JUMP_IF: case CALL:
+        return images_trust(branch_target(&plan->last, plan->end));
+    default:
+        return false;
+    }
+}
+
 void arch_translate(struct context *context, uintptr_t pc, bool checked) {
     if (pc == (uintptr_t)context_here) {
         emit_load_address(&context->cache.hot, RAX, context);
@@ -204,10 +178,11 @@ void arch_translate(struct context *context, uintptr_t pc, bool checked) {
         return;
     }
     struct plan plan;
-    plan.checked = checked;
-    make_plan(&plan, pc);
-    if (checked) emit_check(context, &plan);
+    make_plan(&plan, pc, checked);
     uint8_t *top = context->cache.hot;
+    if (checked) emit_check(context, pc, plan.end + (plan.flow == UNCOPYABLE));
+    if (!plan.may_write_code) top = context->cache.hot; /* a loop of one block then need not look again */
     emit_straight_part(context, &plan);
+    if (checked && (plan.may_write_code || may_reach_trusted_code(&plan))) emit_new_epoch(context);
     emit_ending(context, &plan, top);
 }

@@ -68,6 +68,26 @@ function transaction
         mov     eax, 1
         ret
 
+/* These two run from a writable copy. */
+function patch_ahead
+        mov     byte ptr [rip + 1f + 1], 1
+1:      mov     eax, 0
+        ret
+
+function patch_in_loop
+        lea     rdx, [rip + 1f + 1]
+        xor     eax, eax
+        mov     ecx, 100
+1:      mov     esi, 0
+        add     eax, esi
+        inc     dword ptr [rdx]
+        dec     ecx
+        jnz     1b
+        cmp     eax, 99 * 100 / 2
+        sete    al
+        movzx   eax, al
+        ret
+
 function far_return
         mov     eax, cs
         push    rax

@@ -1,6 +1,7 @@
 """Assembly with known answers, for the corners of the translator."""
 
 import ctypes
+import mmap
 import re
 from pathlib import Path
 
@@ -67,3 +68,11 @@ def test_the_counter_touches_only_general_registers():
     used = {use.register for each in instructions for use in factory.info(each).used_registers()}
     assert len(used) > 16
     assert all(RegisterExt.is_gpr(register) or RegisterExt.is_segment_register(register) for register in used)
+
+
+@pytest.mark.parametrize("name", ["patch_ahead", "patch_in_loop"])
+def test_code_that_rewrites_itself(oddities, name):
+    memory = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+    memory.write(ctypes.string_at(oddities[name], 64))
+    copy = ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(memory)))
+    assert exact(succeed, copy) == 0
