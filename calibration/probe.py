@@ -1,15 +1,17 @@
 """Measures one kernel at one size. The samples are of the calls that the tap really emitted."""
 
+import warnings
 from collections.abc import Sequence
 
 from flopcal.calibration.comparison import compare
 from flopcal.calibration.models.forms import parts_of
+from flopcal.calibration.models.forms.general import is_draw
 from flopcal.calibration.models.part import Values
 from flopcal.calibration.sample import Role, Sample
 from flopcal.counting.convention import Convention
 from flopcal.counting.opcall import is_floating
 from flopcal.counting.record import Record
-from flopcal.errors import MeasurementError
+from flopcal.errors import IncompleteWarning, MeasurementError
 from flopcal.harness.rule import Rule
 from flopcal.kernels.kernel import STRUCTURED, VALUES, Kernel, Size, study_of
 
@@ -28,17 +30,19 @@ def measure_point(
     convention: str | Convention = "textbook",
     fma: int | None = None,
 ) -> list[Sample]:
-    """Run the kernel in this process, and give a sample for each priced floating-point call that it makes."""
-    result = compare(
-        kernel.prepare(dtype, size, seed),
-        convention=convention,
-        fma=fma,
-        calls=True,
-        backend=backend,
-        repeatable=True,
-        rule=rule,
-        sample_values=True,
-    )
+    """Run the kernel in this process, and give a sample for each priced call and random draw that it makes."""
+    work = kernel.prepare(dtype, size, seed)
+    with warnings.catch_warnings(action="ignore", category=IncompleteWarning):  # such calls give no sample
+        result = compare(
+            work,
+            convention=convention,
+            fma=fma,
+            calls=True,
+            backend=backend,
+            repeatable=True,
+            rule=rule,
+            sample_values=True,
+        )
     if result.measurement.caveats:
         raise MeasurementError(f"kernel {kernel.name} at size {size}: {result.measurement.caveats[0]}")
     records = _own(result.records)
@@ -65,7 +69,11 @@ def measure_point(
 
 def _own(records: Sequence[Record]) -> list[Record]:
     """Without the checks, casts and arithmetic on scalars with which NumPy surrounds a costly call."""
-    priced = [record for record in records if record.flops is not None and is_floating(record.call.dtype)]
+    priced = [
+        record
+        for record in records
+        if is_floating(record.call.dtype) and (record.flops is not None or is_draw(record.call))
+    ]
     of_arrays = [record for record in priced if any(record.call.shapes)] or priced
     own = {record.call.op for record in of_arrays if record.flops} or {record.call.op for record in priced}
     return [record for record in priced if record.call.op in own]

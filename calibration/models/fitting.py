@@ -8,7 +8,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,18 @@ class _Point:
 
 def fit_models(samples: Iterable[Sample], known: Mapping[Key, Model]) -> dict[Key, Model]:
     """The `known` models, and one for each further kind of part that the samples can teach."""
-    models = dict(known)
+    with _thread_pools().limit(limits=1):  # the matrices are small, and the result must not vary
+        return _fit(samples, dict(known))
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _fit(samples: Iterable[Sample], models: dict[Key, Model]) -> dict[Key, Model]:
     taught: dict[Key, list[_Point]] = defaultdict(list)
     ordinary, structured = [], []
     for sample in samples:

@@ -10,7 +10,7 @@ from flopcal.calibration.models import refinement, storage
 from flopcal.calibration.models.fitting import fit_models
 from flopcal.calibration.models.forms import parts_of
 from flopcal.calibration.models.forms.general import textbook_flops
-from flopcal.calibration.models.model import UNKNOWN_ERROR, Doubt, Estimate, Model
+from flopcal.calibration.models.model import COST, UNKNOWN_ERROR, Doubt, Estimate, Model
 from flopcal.calibration.models.part import Key, Part, Values
 from flopcal.calibration.models.total import Calibrated, Prediction, add_up
 from flopcal.calibration.sample import Sample
@@ -89,7 +89,7 @@ class ModelSet:
 
     def _from_other_layout(self, part: Part) -> Estimate | None:
         for model in self._layouts.get((part.key.routine, part.key.dtype), ()):
-            if model.suits(part):
+            if model.suits(part) and model.ranges.keys() - {COST} == set(part.form.bounded):
                 estimate = model.estimate(part)
                 return estimate._replace(
                     error=estimate.error + _OTHER_LAYOUT_ERROR, doubts=(*estimate.doubts, Doubt.LAYOUT)

@@ -19,6 +19,7 @@ _BETWEEN_CALLS = (
 )
 _FIRST_CALLS = "scipy.fft keeps its plans, and the calibrated count takes them to be made already"
 _MOST_NAMED = 8
+_LACKING = (Doubt.MISSING, Doubt.UNPRICED)
 
 
 class Prediction(NamedTuple):
@@ -57,15 +58,14 @@ def add_up(records: Sequence[Record], predictions: Sequence[Prediction | None]) 
     for record, prediction in zip(records, predictions, strict=True):
         for doubt in (Doubt.UNPRICED,) if prediction is None else prediction.doubts:
             weak[doubt][_name(record.call, doubt)] += 0 if prediction is None else round(prediction.high)
-            if doubt in (Doubt.MISSING, Doubt.UNPRICED):
+            if doubt in _LACKING:
                 missing[record.call.op] += record.times
             else:
                 reasons[record.call.op][doubt.value] = None
     caveats = tuple(
         _sentence(doubt, weak[doubt], high)
         for doubt in Doubt
-        if doubt in weak
-        and (doubt in (Doubt.MISSING, Doubt.UNPRICED) or weak[doubt].total() > _WORTH_A_CAVEAT * high)
+        if doubt in weak and (doubt in _LACKING or weak[doubt].total() > _WORTH_A_CAVEAT * high)
     )
     unseen = {
         _BETWEEN_CALLS: _PYTHON_FLOPS_PER_CALL * sum(record.times for record in records),
@@ -90,9 +90,9 @@ def _name(call: OpCall, doubt: Doubt) -> str:
 
 
 def _sentence(doubt: Doubt, ops: Counter[str], high: float) -> str:
-    names = [name for name, _ in ops.most_common(_MOST_NAMED)]
-    if len(ops) > _MOST_NAMED:
-        names.append(f"{len(ops) - _MOST_NAMED} more")
+    names = [name for name, flops in ops.most_common() if flops or doubt in _LACKING]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
     share = (
         f" (up to {min(ops.total() / high, 1):.0%} of the calibrated count)"
         if ops.total() > high / 100

@@ -16,7 +16,7 @@ from flopcal.kernels.ops.ufunc_inputs import by_band, layouts, mixed_values, pla
 RUNS = Sizes.of(
     "n",
     [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 15, 16, 17, 21, 26, 31, 32, 33, 43, 70, 259],
-    quick=[1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 26, 35, 259],
+    quick=[1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 22, 45, 259],
     held_out=[50],
 )
 _FEW_RUNS = Sizes.of("n", [1, 2, 3, 6, 9, 20, 45, 259], quick=[1, 3, 6, 9, 20, 259])
@@ -58,7 +58,7 @@ def _kernels(
 
 
 _arithmetic = partial(_kernels, "arithmetic", values=(0.5, 2), sizes=_LONG, runs=RUNS, minor=())
-_free = partial(_kernels, "comparison", runs=_FEWEST_RUNS)
+_free = partial(_kernels, "comparison", runs=_FEWEST_RUNS, minor=("complex64",))
 
 
 def _elementary(

@@ -23,14 +23,14 @@ def orders(largest: int, steps: int) -> Sizes:
     return Sizes.of(
         "n",
         sorted({*range(1, 65), *geometric(65, largest, steps), 96, 100, 128, 129, 200, 256}),
-        quick=[*range(1, 13), 14, 16, 20, 25, 26, 32, 33, 40, 50, 64, 81, 100, 128, 160],
-        held_out=[70, 90, 113, 150],
+        quick=[*range(1, 13), 14, 16, 20, 25, 26, 32, 33, 40, 50, 64, 81, 100, 128, 129, largest // 2],
+        held_out=[70, 90, 113, 123, 150],
         candidates=range(65, largest, 7),
         typical=128,
     )
 
 
-DIRECT, _ITERATIVE = orders(512, 28), orders(384, 16)
+DIRECT, ITERATIVE = orders(512, 28), orders(384, 16)
 _SMALL = Sizes.of("n", range(2, 33), quick=[*range(2, 13), 14, 16, 20])
 STRUCTURES = Sizes.of("n", [2, 4, 10, 24, 50, 110], quick=[3, 20, 60])
 _SHORT_SIDE = ((1, 6), (2, 25), (8, 64), (26, 170))
@@ -132,7 +132,7 @@ def _iterative(kernel: Kernel, routine: Routine, make: Maker) -> Kernel:
     return with_studies(kernel, studies)
 
 
-def _spectrum(name: str, routine: Routine, make: Maker, sizes: Sizes = _ITERATIVE) -> Kernel:
+def _spectrum(name: str, routine: Routine, make: Maker, sizes: Sizes = ITERATIVE) -> Kernel:
     return _iterative(_direct(name, routine, make, sizes), routine, make)
 
 
@@ -164,7 +164,7 @@ def _solve(inputs: Inputs, n: int, *sides: int) -> Work:
 
 
 _la = np.linalg
-_LSTSQ = _kernel("lstsq", lambda x, n: partial(_la.lstsq, x.array(n, n), x.array(n), rcond=1e-15), _ITERATIVE)
+_LSTSQ = _kernel("lstsq", lambda x, n: partial(_la.lstsq, x.array(n, n), x.array(n), rcond=1e-15), ITERATIVE)
 _COMPLETE = partial(tall, partial(_la.qr, mode="complete"))
 
 KERNELS = [
@@ -191,8 +191,8 @@ KERNELS = [
         ),
         _spectrum("eigh", _la.eigh, Inputs.hermitian),
         _spectrum("eigvalsh", _la.eigvalsh, Inputs.hermitian),
-        _spectrum("eigh.upper", partial(_la.eigh, UPLO="U"), Inputs.hermitian, slow_only(_ITERATIVE)),
-        _spectrum("eigvalsh.upper", partial(_la.eigvalsh, UPLO="U"), Inputs.hermitian, slow_only(_ITERATIVE)),
+        _spectrum("eigh.upper", partial(_la.eigh, UPLO="U"), Inputs.hermitian, slow_only(ITERATIVE)),
+        _spectrum("eigvalsh.upper", partial(_la.eigvalsh, UPLO="U"), Inputs.hermitian, slow_only(ITERATIVE)),
         _spectrum("eig", _la.eig, general),
         _spectrum("eigvals", _la.eigvals, general),
     )

@@ -15,7 +15,7 @@ from flopcal.kernels.ops.grids import in_turn, scattered, slow_only, with_studie
 from flopcal.kernels.ops.matrices import structured
 
 _DTYPES = (*REAL, "complex128")
-_ORDERS = slow_only(linalg.DIRECT)
+_ORDERS = slow_only(linalg.ITERATIVE)
 _COLUMNS, _OBLONG = slow_only(linalg.COLUMNS), slow_only(linalg.NOT_TOO_LONG)
 _STRUCTURES = slow_only(linalg.STRUCTURES)
 _PAIRS = scattered(

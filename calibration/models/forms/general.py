@@ -1,5 +1,6 @@
 """Forms for the remaining ops, and for any that is added without a form of its own."""
 
+import re
 from dataclasses import replace
 from math import prod
 
@@ -8,6 +9,9 @@ from flopcal.calibration.models.vocabulary import Vocabulary
 from flopcal.counting import convention
 from flopcal.counting.opcall import OpCall
 
+_DRAW = re.compile(
+    r"numpy\.random\.\w+\.(randn?|random(_sample)?|uniform|(standard_|log)?(normal|exponential))"
+)
 _SIZES = ("textbook", "first", "second", "results")
 _VOCABULARY = Vocabulary(dict.fromkeys(_SIZES, 1), degree=2, first=("textbook",), most_terms=5)
 GENERAL = Form("formula", _VOCABULARY, scale=("first",), bounded=("first",), drift=0.002)
@@ -25,11 +29,18 @@ def textbook_flops(call: OpCall) -> int | None:
     return convention.get("textbook", 2).price(call)
 
 
+def is_draw(call: OpCall) -> bool:
+    """Whether it is a draw of random numbers that cost the same, on average, whatever the parameters."""
+    return bool(call.outputs and _DRAW.fullmatch(call.op))
+
+
 def general(call: OpCall) -> list[Part]:
     """A sum of the textbook count, the sizes of the first two inputs and of the results, and their products."""
     key = Key(f"{call.op} {call.variant}".strip(), call.dtype)
     if not call.inputs and not call.outputs:
         return [Part(key, BLIND, {})]
+    if is_draw(call):
+        return [Part(Key(call.op, call.dtype), ONCE, {}, call.outputs[0].size)]
     flops = textbook_flops(call)
     first, second, *_ = (*(operand.size for operand in call.inputs or call.outputs), 0)
     sizes = (flops or 0, first, second, sum(operand.size for operand in call.outputs))
