@@ -15,21 +15,27 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static trace_block *blocks; /* the open ones, latest first */
 static unsigned forks;      /* between the first process and this one */
 
-/* The child of a fork runs natively, and starts afresh. */
-static void after_fork(void) {
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+static struct context *forking;
+
+static void before_fork(void) {
+    pthread_mutex_lock(&lock);
+    forking = context_of(current_thread());
+}
+
+static void after_fork(void) { pthread_mutex_unlock(&lock); }
+
+/* The child runs natively, with no block open. */
+static void after_fork_in_child(void) {
     forks++;
     blocks = NULL;
     open_blocks = 0;
     handlers_unwrap();
-    census_clear();
+    census_clear(forking);
+    after_fork();
 }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, after_fork); }
-
-const char *trace_obstacle(void) {
-    if (procfs_status().threads < 1) return "/proc is not mounted, so the threads of this process cannot be found";
-    return arch_obstacle();
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
 int trace_inside(void) { return context_here() != NULL; }

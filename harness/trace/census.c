@@ -6,6 +6,7 @@
 #define LONGEST_TICK_NS (10 * MILLISECOND)
 
 static uint64_t retired[TRACE_KINDS];
+static bool has_gaps; /* the last census could not list every thread, or not give each a context */
 
 static void add_lanes(uint64_t *total, const struct context *context, uint32_t kinds) {
     uint64_t lanes[TRACE_KINDS];
@@ -27,14 +28,19 @@ static void retire(struct context *context) {
     context->state = FREE;
 }
 
-void census_clear(void) {
+void census_clear(struct context *survivor) {
     FOR_EACH_CONTEXT(context) {
         context->midwife = NULL;
         context->meter.busy = false;
-        context->cache.generation = NO_GENERATION; /* its thread may have been halfway through a change */
         context_summon(context);
+        if (context == survivor) continue;
+        context->cache.generation = NO_GENERATION; /* its thread may have been halfway through a change */
         if (!context->is_deputy) retire(context);
     }
+    if (!survivor) return;
+    survivor->thread = current_thread();
+    survivor->invitation = 0;
+    survivor->state = NATIVE;
 }
 
 /* Being born and leaving take a few instructions, but the thread has to be given the processor. */
@@ -108,6 +114,7 @@ static void enrol(int thread) {
     int error;
     struct context *context = context_claim(&error);
     incidents[TRACE_UNSEEN]++;
+    has_gaps |= !context;
     if (!context) return;
     context->thread = thread;
     context->cpu_ns = thread_cpu_ns(thread);
@@ -116,6 +123,7 @@ static void enrol(int thread) {
 
 int census_review(const struct context *self) {
     int threads = 0;
+    if (has_gaps) incidents[TRACE_UNSEEN]++;
     FOR_EACH_THREAD(context) threads += context == self || review(context);
     return threads;
 }
@@ -124,7 +132,8 @@ bool census_take(const struct context *self, struct process_status *status) {
     /* Listing threads is slow, and needless if there are as many as we know of. */
     uint64_t births_before = births;
     *status = procfs_status();
-    if (census_review(self) == status->threads && births == births_before) return true;
-    if (!procfs_each_thread(enrol)) incidents[TRACE_UNSEEN]++;
-    return false;
+    bool all_known = census_review(self) == status->threads && births == births_before;
+    has_gaps = false;
+    if (!all_known && !procfs_each_thread(enrol)) has_gaps = true;
+    return all_known;
 }

@@ -10,7 +10,7 @@ int census_review(const struct context *self);
 bool census_take(const struct context *self, struct process_status *status);
 /* The lanes that all threads, past and present, have counted. */
 void census_total(uint64_t *lanes, uint32_t kinds);
-/* For the child of a fork, where no other thread survives. */
-void census_clear(void);
+/* For the child of a fork, where only the caller survives. Its context may be NULL. */
+void census_clear(struct context *survivor);
 
 #endif

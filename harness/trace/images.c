@@ -42,8 +42,9 @@ void images_invalidate(void) {
 bool images_trust(uintptr_t pc) {
     _Atomic uint64_t *slot = find(pc);
     uint64_t image = slot ? *slot : 0;
-    if (!overlaps(image, pc, 1) || image & DISTRUSTED) return false;
-    return image & USED || atomic_compare_exchange_strong(slot, &image, image | USED);
+    while (overlaps(image, pc, 1) && !(image & DISTRUSTED))
+        if (image & USED || atomic_compare_exchange_weak(slot, &image, image | USED)) return true;
+    return false;
 }
 
 bool images_same(uintptr_t pc, uintptr_t other) {
@@ -100,11 +101,18 @@ static int add_text(struct dl_phdr_info *object, size_t size, void *unused) {
     return 0;
 }
 
+/* We cannot tell which object has gone. What was distrusted may still be writable, and stays so. */
+static void forget_trusted(void) {
+    for (unsigned index = 0, count = image_count; index < count; index++)
+        if (!(images[index] & DISTRUSTED)) images[index] = 0;
+    images_invalidate();
+}
+
 void images_refresh(void) {
     static struct loader_counts known;
     struct loader_counts now;
     dl_iterate_phdr(read_counts, &now);
-    if (now.unloads != known.unloads) images_remove(0, SIZE_MAX);
+    if (now.unloads != known.unloads) forget_trusted();
     if (now.unloads != known.unloads || now.loads != known.loads) dl_iterate_phdr(add_text, NULL);
     known = now;
 }

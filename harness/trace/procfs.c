@@ -2,20 +2,45 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define TASKS "/proc/self/task"
+
+/* Before the program starts, and again after a fork, qemu-user starts a thread of its own. That thread runs none
+   of the program's code, and is always listed second. */
+static bool has_emulator_thread;
+
+static bool runs_qemu(const char *link) {
+    char path[PATH_MAX];
+    long size = SYSCALL(SYS_readlinkat, AT_FDCWD, link, path, sizeof path - 1);
+    path[size > 0 ? size : 0] = '\0';
+    return strstr(basename(path), "qemu");
+}
+
+/* qemu-user answers for /proc/self/exe, but not for a thread's. */
+__attribute__((constructor)) static void look_for_emulator(void) {
+    has_emulator_thread = runs_qemu("/proc/thread-self/exe") && !runs_qemu("/proc/self/exe");
+}
+
+bool procfs_is_ours(void) {
+    char path[64];
+    snprintf(path, sizeof path, TASKS "/%d", current_thread());
+    return access(path, F_OK) == 0;
+}
 
 bool procfs_each_thread(void (*visit)(int thread)) {
     long folder = SYSCALL(SYS_openat, AT_FDCWD, TASKS, O_RDONLY | O_DIRECTORY | O_CLOEXEC), size;
     if (folder < 0) return false;
+    int listed = 0;
     _Alignas(struct dirent64) char entries[4096];
     while ((size = SYSCALL(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
         for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
             int thread = atoi(((struct dirent64 *)(entries + at))->d_name);
-            if (thread > 0) visit(thread);
+            if (thread > 0 && !(++listed == 2 && has_emulator_thread)) visit(thread);
         }
     }
     SYSCALL(SYS_close, folder);
@@ -39,7 +64,7 @@ struct process_status procfs_status(void) {
     char text[8192]; /* a user may be in hundreds of groups, which come first */
     read_text("/proc/self/status", text, sizeof text);
     return (struct process_status){
-        .threads = (int)field_of(text, "\nThreads:", 10, UINT64_MAX),
+        .threads = (int)field_of(text, "\nThreads:", 10, UINT64_MAX) - has_emulator_thread,
         .caught_signals = field_of(text, "\nSigCgt:", 16, UINT64_MAX),
         .is_debugged = field_of(text, "\nTracerPid:", 10, 0),
     };

@@ -10,6 +10,8 @@ struct process_status {
     bool is_debugged;
 };
 
+/* False if it is not mounted, or numbers threads as another pid namespace does. */
+bool procfs_is_ours(void);
 /* Where /proc cannot tell, `threads` is negative and every signal counts as caught. */
 struct process_status procfs_status(void);
 bool procfs_each_thread(void (*visit)(int thread));

@@ -82,7 +82,10 @@ class TraceBackend:
             raise BackendUnavailableError(f"the trace back end cannot run: {ffi.string(obstacle).decode()}")
         session = TraceSession(self.rule)
         session.start()
+        is_inside = lib.trace_inside()
         session.stop()
+        if not is_inside:
+            raise BackendUnavailableError("the trace back end cannot follow the code of this process")
 
 
 def _no_cache(error: int) -> str:

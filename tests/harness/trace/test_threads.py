@@ -127,16 +127,29 @@ def test_64_threads_fit_in_4_gigabytes(script):
     """, env={"OPENBLAS_NUM_THREADS": "2", "MALLOC_ARENA_MAX": "16"})  # fmt: skip
 
 
-def test_a_thread_with_no_room_for_a_cache_runs_and_is_flagged(script):
+def test_threads_with_no_room_for_a_cache_run_and_are_flagged(script):
     script("""
         import resource
         exact(int)
-        assert programs.add_on_threads(1, 10) == 1  # libc keeps the stack for the next thread
-        size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (size + (4 << 20), resource.RLIM_INFINITY))
+        with Worker() as pool:
+            assert programs.add_on_threads(1, 10) == 1  # libc keeps its stack for the next thread
+            pages = int(Path("/proc/self/statm").read_text().split()[0])
+            limit = pages * resource.getpagesize() + (4 << 20)
+            resource.setrlimit(resource.RLIMIT_AS, (limit, resource.RLIM_INFINITY))
+            assert "could not adopt" in measure(pool.call, programs.add, 10).caveats[0]
         with block() as session:
             assert programs.add_on_threads(1, 10) == 1
-        assert session.reading().flops == 10 or "could not adopt" in session.reading().caveats[0]
+        assert "could not adopt" in session.reading().caveats[0]
+    """)
+
+
+def test_threads_that_cannot_be_listed_are_flagged(script):
+    script("""
+        import resource
+        exact(int)
+        with Worker() as pool:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+            assert "could not adopt" in measure(pool.call, programs.add, 10).caveats[0]
     """)
 
 

@@ -1,13 +1,16 @@
 """The program behaves inside a block as it does outside, and is still counted."""
 
 import ctypes
+import re
 import shutil
+import subprocess
 import sys
 import time
 
 import numpy as np
 import pytest
 
+from flopcal.harness.trace import _trace
 from tests.harness.trace.support import HERE, block, build, compiler, exact, run_script
 
 
@@ -146,18 +149,26 @@ def test_a_debugger_stops_at_its_breakpoints(programs):
     assert "last 11" in done.stdout
 
 
-def test_a_host_that_forbids_executable_memory_gets_a_message(script):
-    done = script("""
+@pytest.mark.parametrize("fatal", [0, 1])
+def test_a_host_that_forbids_executable_memory_gets_a_message(script, fatal):
+    done = script(f"""
         from flopcal.errors import BackendUnavailableError
-        PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
-        if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_long, (REFUSE_EXEC_GAIN, 0, 0, 0))) == 0:
-            try:
-                trace.load()
-            except BackendUnavailableError as error:
-                print(error)
-        else:
-            print("too old")
+        if programs.forbid_writable_code({fatal}) != 0:
+            sys.exit(print("no seccomp"))
+        try:
+            trace.load()
+        except BackendUnavailableError as error:
+            print(error)
     """)
-    if "too old" in done.stdout:
-        pytest.skip("this kernel cannot forbid executable memory")
-    assert "writable and executable, which this host forbids" in done.stdout
+    if "no seccomp" in done.stdout:
+        pytest.skip("a process cannot restrict itself here")
+    assert "memory that is writable and executable" in done.stdout
+
+
+def test_the_compiler_has_made_up_no_calls_into_libc():
+    """In the dispatcher, libc's vector code would destroy the program's registers."""
+    listing = subprocess.check_output(["nm", "--dynamic", "--undefined-only", _trace.__file__], text=True)
+    assert "dl_iterate_phdr" in listing
+    assert not re.findall(
+        r"\b_*(mem\w+|bzero|bcmp|errno_location|tls_get_addr|stack_chk_fail|atomic_\w+)", listing
+    )

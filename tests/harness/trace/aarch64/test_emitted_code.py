@@ -94,7 +94,9 @@ def test_a_sync_maintains_both_caches(rig):
 
 
 @BOTH_WAYS
-@pytest.mark.parametrize(("name", "stores"), [("atomic_maximum", 1), ("rotated_exchange", 1), ("wide_exchange", 2)])
+@pytest.mark.parametrize(
+    ("name", "stores"), [("atomic_maximum", 1), ("rotated_exchange", 1), ("wide_exchange", 2)]
+)
 def test_nothing_touches_memory_inside_an_exclusive_pair(rig, cases, name, stores, checked):
     found = watch(rig, cases[name], checked)
     copies = listing(found.first_block, found.hot)
@@ -110,7 +112,9 @@ def test_the_stack_pointer_moves_only_in_steps_of_16(rig, cases, checked):
     found = watch(rig, cases.literals, checked)
     code = {**listing(found.code, found.hot), **listing(found.first_cold, found.cold)}
     moves = re.compile(r"(?:\[sp, #(\S+)\]!|\[sp\], #(\S+)|^sp, sp, #(\S+))$")
-    steps = {int(step[step.lastindex], 0) for _, operands in code.values() if (step := moves.search(operands))}
+    steps = {
+        int(step[step.lastindex], 0) for _, operands in code.values() if (step := moves.search(operands))
+    }
     assert {-160, 160} <= steps
     assert all(step % 16 == 0 for step in steps)
 

@@ -47,7 +47,8 @@ def writable_cases(cases, tmp_path_factory):
 
 @pytest.mark.parametrize("library", ["cases", "writable_cases"])
 @pytest.mark.parametrize(
-    ("name", "flops"), [*FLOPS.items(), pytest.param("signed_branches", 6, marks=needs("pointer authentication"))]
+    ("name", "flops"),
+    [*FLOPS.items(), pytest.param("signed_branches", 6, marks=needs("pointer authentication"))],
 )
 def test_registers_flags_and_counts(request, library, name, flops):
     case = request.getfixturevalue(library)[name]

@@ -10,7 +10,10 @@ from flopcal.harness.trace.aarch64 import name_instruction
 from tests.harness.trace.aarch64.cpu import needs, set_vector_bits, vector_bits
 from tests.harness.trace.support import exact, measure
 
-MODES = [pytest.param(False, marks=needs("SVE"), id="SVE"), pytest.param(True, marks=needs("SME"), id="streaming")]
+MODES = [
+    pytest.param(False, marks=needs("SVE"), id="SVE"),
+    pytest.param(True, marks=needs("SME"), id="streaming"),
+]
 
 
 def additions(bits, vectors):
