@@ -113,6 +113,7 @@ int block_start(block *self, const group_request *request)
     if (!error) {
         watch_update_all(&current);
         *self = (block){.outermost = open_blocks == 1, .counted = current.counted};
+        self->with_children = self->outermost && has_child_processes();
         bool never_ran = self->outermost && self->counted.missed_ns > 0 && self->counted.running_ns == 0;
         error = current.error ? current.error : never_ran ? NOT_SCHEDULED : 0;
         if (error)

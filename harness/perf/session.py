@@ -36,7 +36,7 @@ class PerfSession:
             self._on_loss(counters.group)
             raise
         if block.outermost:
-            _uncounted = descendants()
+            _uncounted = descendants() if block.with_children else ()
         self._open = counters, block, get_ident(), ChildWatch(_uncounted) if _uncounted else None
 
     def stop(self) -> None:

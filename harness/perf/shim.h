@@ -47,9 +47,10 @@ typedef struct {
 typedef struct {
     uint64_t epoch; /* zero unless it is open */
     bool outermost;
-    bool overlapped; /* another thread, not started from this block, had one open too */
-    bool paused;     /* it ended inside a pause of the meter */
-    bool flawed;     /* either of those, or the tally has unweighed, bookkeeping or misplaced counts */
+    bool with_children; /* it is outermost, and child processes exist already */
+    bool overlapped;    /* another thread, not started from this block, had one open too */
+    bool paused;        /* it ended inside a pause of the meter */
+    bool flawed;        /* overlapped or paused, or the tally has unweighed, bookkeeping or misplaced counts */
     tally counted;
 } block;
 
