@@ -1,5 +1,6 @@
 """Goes from the machine to a working back end step by step, and keeps what each step found."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from flopcal.errors import CountersLostError, MeasurementError
@@ -52,21 +53,17 @@ def _prove(findings: Findings) -> PerfBackend:
     if events.paired and "perfctr_core" not in host.features:
         raise diagnosis.cannot_pair()
     instrument = Instrument(host, host.pmu, events)
-    self_test = _test_largest_group(findings, instrument)
+    capacity, self_test = findings.capacity, findings.self_test = _test_largest_group(instrument)
     if self_test.failure:
         raise diagnosis.failed_self_test(host, self_test.failure, paired=events.paired)
     # The rule's name goes into every result, so no stand-in for the kernel can pass for hardware.
     name = cpu.name if lib.calls_reach_the_kernel() else f"simulated {cpu.name}"
-    return PerfBackend(instrument, findings.capacity or 0, self_test.rule(name))
+    return PerfBackend(instrument, capacity, self_test.rule(name))
 
 
-def _test_largest_group(findings: Findings, instrument: Instrument) -> SelfTest:
-    findings.capacity = instrument.capacity()
-    while findings.capacity:
-        try:
-            findings.self_test = instrument.self_test(findings.capacity)
-        except CountersLostError:
-            findings.capacity -= 1
-        else:
-            return findings.self_test
+def _test_largest_group(instrument: Instrument) -> tuple[int, SelfTest]:
+    """A group that fitted a moment ago may still lose its counters during the test."""
+    for capacity in range(instrument.capacity(), 0, -1):
+        with suppress(CountersLostError):
+            return capacity, instrument.self_test(capacity)
     raise diagnosis.no_free_counter()

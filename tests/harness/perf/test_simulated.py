@@ -237,6 +237,12 @@ def swapped(config, operation):
     return vendors.zen1(config ^ 0xFF00 if config != 0xFF03 else config, operation)
 
 
+def weighed_as_double(config, operation):
+    return vendors.intel(config, operation._replace(precision="float64")) / (
+        1 + (operation[1:] == ("float32", "128"))
+    )
+
+
 def unmergeable(config, operation):
     return vendors.zen1(config, operation) if config != 0xFF03 else 0
 
@@ -246,6 +252,7 @@ BROKEN = {
     "no pairing": ("Zen 3", unpaired, r"gave [01]\.\d+ per lane"),
     "another generation's mask": ("Zen 2", vendors.zen1, r"addsd \(scalar float64\) gave 0 per lane, not 1"),
     "precisions swapped": ("Zen 1", swapped, r"addss \(scalar float32\) was counted as float64, not float32"),
+    "float32 at float64's weight": ("Skylake", weighed_as_double, r"addps \(128-bit float32\) gave 0.5 per"),
     "masks that do not merge": ("Zen 1", unmergeable, "gave 0 per lane"),
     "events filtered out": ("Skylake", vendors.nothing, r"gave 0 per lane, not 1; and \d+ more"),
     "wrong SVE length": ("Neoverse V1", vendors.arm(128), r"256-bit float32\) gave 2 per lane, not 1"),

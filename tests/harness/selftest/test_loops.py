@@ -30,22 +30,18 @@ def body_of(loop):
 def test_every_x86_loop_repeats_its_instruction_even_where_this_cpu_cannot_run_it():
     import iced_x86
 
+    from tests.harness.trace.x86_64.oracle import work_of
+
     formatter = iced_x86.Formatter(iced_x86.FormatterSyntax.INTEL)
     formatter.use_pseudo_ops = True
-    suffixes = {"float16": ("sh", "ph"), "float32": ("ss", "ps"), "float64": ("sd", "pd")}
     for loop in every_loop():
         body = body_of(loop)
-        _, precision, width = loop.operation
         assert [formatter.format_mnemonic(instruction) for instruction in body] == [loop.mnemonic] * 12, loop
         assert bool(body[0].op_mask) == (loop.role == "masked"), loop
         assert len({instruction.op0_register for instruction in body}) == (
             12 if loop.role == "full rate" else 1
         )
-        if width.isdigit():
-            bits = 8 * iced_x86.RegisterExt.size(body[0].op1_register)
-            assert (width, loop.lanes) == (str(bits), 12 * bits // int(precision[-2:])), loop
-        if loop.role != "integer" and precision in suffixes:
-            assert suffixes[precision][width != "scalar"] in loop.mnemonic[3:], loop
+        assert work_of(body[0]) == ({} if loop.role == "integer" else {loop.operation: loop.lanes / 12}), loop
 
 
 def test_add_and_fma_are_probed_at_every_width_and_precision():
