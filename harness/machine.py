@@ -12,6 +12,8 @@ import numpy as np
 from numpy._core import _multiarray_umath
 from threadpoolctl import threadpool_info
 
+from flopcal.harness.emulation import is_emulated
+
 UNKNOWN = "unknown"
 
 
@@ -44,9 +46,9 @@ def this_machine() -> Machine:
     cpu = cpuinfo()
     blas, blas_kernel = _numpy_blas()
     architecture = platform.machine()
-    # A user-mode emulator answers uname for the guest, but may pass on the host's /proc/cpuinfo.
-    emulated = architecture == "aarch64" and "CPU implementer" not in cpu
+    emulated = is_emulated(cpu)
     return Machine(
+        # An emulator may pass on the host's /proc/cpuinfo.
         cpu=f"emulated {os.environ.get('QEMU_CPU', architecture)}" if emulated else _cpu_name(cpu),
         architecture=architecture,
         emulated=emulated,

@@ -133,6 +133,18 @@ case loops
     cbnz x1, 3b
 end
 
+// A block that is only a jump lands next to a branch's exit, and is later entered from elsewhere. 2 FLOPs.
+case lone_jump
+    mov x1, 0
+    b 1f
+1:  add x1, x1, 1
+    tbz x1, 0, 3f
+2:  b 1b
+3:  fadd d0, d0, d0
+    eor x2, x2, 1
+    tbnz x2, 0, 2b
+end
+
 // More kinds of work than one block can bill. 5 * (1 + 1 + 2 + 4 + 2) FLOPs.
 case many_kinds
     .irp op, fadd, fmul, fdiv, fsub, fabd, fmax, fcmeq

@@ -16,6 +16,7 @@ FLOPS = {
     "indirect_branches": 6,
     "conditional_branches": 12,
     "loops": 1811,
+    "lone_jump": 2,
     "many_kinds": 50,
     "system_call": 0,
     "atomic_maximum": 0,
