@@ -27,6 +27,7 @@ TEXTBOOK = convention.get("textbook")
 LEFT_TO_LIBM = {
     "ldexp",
     "modf",
+    *("remainder", "fmod", "floor_divide", "divmod"),
     "scalar.remainder",
     "scalar.floor_divide",
     "scalar.divmod",
@@ -73,7 +74,7 @@ def label(name):
 def check_band(name, formulas=TEXTBOOK):
     for dtype in KERNELS[name].dtypes:
         found, free = ratio(name, dtype, formulas)
-        low, high = (0, BANDS["free"]) if free else band(name, dtype)
+        low, high = (0, BANDS["free"]) if free and KERNELS[name].family != "random" else band(name, dtype)
         assert low <= found <= high, f"{name} in {dtype} is outside its band"
         if dtype in NARROW_HERE.get(name, ()):
             expected = pytest.approx(NARROW_HERE[name][dtype], rel=MARGIN)
