@@ -20,12 +20,11 @@ class Difference:
     """Every list has one entry for each result, in the order of `names`."""
 
     names: list[str]
+    hints: list[str]  # for results that the user did not name: a fact that tells them all apart, if any does
     facts: dict[str, list[str]]  # those that differ
     unlike: dict[str, list[str]]  # settings that make the constants mean different things
     constants: list[pd.DataFrame]  # each result's rows of the chosen ops
-    ops: (
-        pd.DataFrame
-    )  # a row for each op, variant and dtype, the largest difference first; see `_side_by_side`
+    ops: pd.DataFrame  # a row for each op, variant and dtype, as ranked and described by `_side_by_side`
     tolerance: float
 
     def values(self, rows: pd.DataFrame) -> list[list[float]]:
@@ -55,8 +54,12 @@ def diff_results(
     allow_unlike: bool = False,
 ) -> Difference:
     """Results of unlike back ends, rules or conventions are an error, or with `allow_unlike` a warning."""
+    facts = _differing([_facts(result.profile) for result in results])
+    hints = [] if names else _hints(facts)
     names = _checked_names(names, len(results))
     unlike = _differing([_settings(result.profile) for result in results])
+    if "convention" in unlike:  # which is why the formulas differ
+        unlike.pop("formulas", None)
     if unlike:
         found = "; ".join(f"{setting} ({_listing(names, values)})" for setting, values in unlike.items())
         if not allow_unlike:
@@ -66,10 +69,11 @@ def diff_results(
     chosen = selection.apply(pd.concat(tables, ignore_index=True))
     return Difference(
         names,
-        _differing([_facts(result.profile) for result in results]),
+        hints,
+        facts,
         unlike,
         [chosen[chosen["result"] == place] for place in range(len(results))],
-        _side_by_side(chosen, len(results)),
+        _side_by_side(chosen, results),
         tolerance,
     )
 
@@ -85,11 +89,21 @@ def _checked_names(names: Sequence[str], count: int) -> list[str]:
     return list(names)
 
 
+def _hints(facts: dict[str, list[str]]) -> list[str]:
+    for fact, values in facts.items():
+        if len(set(values)) == len(values):
+            return [
+                value.partition(" (family")[0] if fact == "cpu" else f"{fact} {value}" for value in values
+            ]
+    return []
+
+
 def _settings(profile: Profile) -> dict[str, str]:
     return {
         "back end": profile.backend,
         "rule": profile.rule.describe(),
-        "convention": f"{profile.convention} with fma={profile.fma} and formulas {profile.formulas}",
+        "convention": f"{profile.convention}, fma={profile.fma}",
+        "formulas": profile.formulas,
     }
 
 
@@ -113,11 +127,11 @@ def _listing(names: Sequence[str], values: Sequence[str]) -> str:
     return " | ".join(f"{name}: {value}" for name, value in zip(names, values, strict=True))
 
 
-def _side_by_side(chosen: pd.DataFrame, count: int) -> pd.DataFrame:
+def _side_by_side(chosen: pd.DataFrame, results: Sequence[Result]) -> pd.DataFrame:
     """Columns 0, 1, ... hold each result's constant, or its FLOPs per element where a formula gives 0.
 
     `difference` is the largest over the smallest, less 1. `same_sizes` is false where the figures were taken
-    over different sizes, which alone can make them differ.
+    over different sizes, which alone can make them differ; `same_calls` is free of that.
     """
     chosen = chosen.drop_duplicates([*KEY, "result"])
     per_element = chosen["constant"].isna().groupby([chosen[name] for name in KEY]).transform("any")
@@ -126,13 +140,31 @@ def _side_by_side(chosen: pd.DataFrame, count: int) -> pd.DataFrame:
         per_element=per_element,
         sizes=chosen["size_from"] + " " + chosen["size_to"],
     )
-    values = chosen.pivot(index=KEY, columns="result", values="value").reindex(columns=range(count))
+    values = chosen.pivot(index=KEY, columns="result", values="value").reindex(columns=range(len(results)))
     groups = chosen.groupby(KEY)
-    lowest, highest = values.min(axis=1), values.max(axis=1)
     ops = values.assign(
-        difference=(highest / lowest - 1).mask(highest == lowest, 0.0),
+        difference=_apart(values),
+        same_calls=_on_the_same_calls(chosen, results),
         results=values.count(axis=1),
         per_element=groups["per_element"].any(),
         same_sizes=groups["sizes"].nunique() == 1,
     )
-    return labelled(ops.reset_index()).sort_values("difference", ascending=False, kind="stable")
+    order = {"per_element": True, "difference": False}
+    return labelled(ops.reset_index()).sort_values(list(order), ascending=list(order.values()), kind="stable")
+
+
+def _on_the_same_calls(chosen: pd.DataFrame, results: Sequence[Result]) -> "pd.Series[float]":
+    """How far apart the measured FLOPs are, summed over the sizes that every result with the op has."""
+    call = [*KEY, "kernel", "size"]
+    tables = [result.measurements[[*call, "measured"]].assign(result=n) for n, result in enumerate(results)]
+    points = pd.concat(tables).merge(chosen[[*KEY, "kernel", "result"]])
+    points = points.groupby([*call, "result"], as_index=False)[["measured"]].mean()
+    everywhere = points.groupby(call)["result"].transform("nunique") == points.groupby(KEY)[
+        "result"
+    ].transform("nunique")
+    return _apart(points[everywhere].pivot_table("measured", KEY, "result", aggfunc="sum"))
+
+
+def _apart(values: pd.DataFrame) -> "pd.Series[float]":
+    lowest, highest = values.min(axis=1), values.max(axis=1)
+    return (highest / lowest - 1).mask(highest == lowest, 0.0).where(values.count(axis=1) > 1)

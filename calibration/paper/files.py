@@ -1,39 +1,56 @@
 """Writes what was drawn, replacing earlier files of ours and no others."""
 
-import os
 import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from flopcal.calibration.folder import adopt
+from flopcal.calibration.folder import adopt, holds_a_result
 from flopcal.errors import InputError
 
+#: Lists our files in a folder that is not a result, such as that of a paper.
+_RECORD = ".flopcal-drawn"
 
-def write_files(out: Path, files: Mapping[str, bytes], earlier: re.Pattern[str]) -> list[Path]:
-    """Write the files, named relative to `out`, and remove any others that match `earlier`.
 
-    No file is replaced until all of the new ones are on disk.
-    """
-    token = secrets.token_hex(4)
-    drafts = {out / name: (out / name).with_name(f".{token}-{Path(name).name}") for name in files}
+def write_files(out: Path, files: Mapping[str, bytes], kind: re.Pattern[str]) -> list[Path]:
+    """Write the files, named relative to `out`, and remove our other ones whose names match `kind`."""
     try:
-        for (path, draft), content in zip(drafts.items(), files.values(), strict=True):
-            if path.is_dir():
-                raise InputError(f"cannot write {path}: it is a folder")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(content)
-        for path, draft in drafts.items():
-            draft.replace(path)
-        for path in [path for folder in {path.parent for path in drafts} for path in folder.iterdir()]:
-            if path not in drafts and earlier.fullmatch(os.path.relpath(path, out)):
-                path.unlink(missing_ok=True)
-        adopt(out, list(files))
+        present = {str(path.relative_to(out)) for pattern in ("*", "*/*") for path in out.glob(pattern)}
+        in_result = holds_a_result(out)
+        ours = present if in_result else present & _recorded(out)
+        for name in files:
+            if (out / name).is_dir() or name in present - ours:
+                raise InputError(f"{out / name} was not drawn by flopcal: move it, or choose another --out")
+        stale = {name for name in ours if kind.fullmatch(name)} - set(files)
+        record = "".join(f"{name}\n" for name in sorted((ours - stale) | set(files)))
+        _replace_all(out, files if in_result else {_RECORD: record.encode(), **files})
+        for name in stale:
+            (out / name).unlink(missing_ok=True)
+        adopt(out, files)
     except OSError as error:
         raise InputError(f"cannot write into {out}: {error.strerror}") from error
+    return [out / name for name in files]
+
+
+def _recorded(out: Path) -> set[str]:
+    try:
+        return set((out / _RECORD).read_text(encoding="utf-8", errors="replace").splitlines())
+    except FileNotFoundError:
+        return set()
+
+
+def _replace_all(out: Path, files: Mapping[str, bytes]) -> None:
+    """No file is replaced until all of the new ones are on disk."""
+    token = secrets.token_hex(4)
+    drafts = {name: (out / name).with_name(f".{token}-{Path(name).name}") for name in files}
+    try:
+        for name, draft in drafts.items():
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(files[name])
+        for name, draft in drafts.items():
+            draft.replace(out / name)
     finally:
         for draft in drafts.values():
             with suppress(OSError):
                 draft.unlink()
-    return list(drafts)

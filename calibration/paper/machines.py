@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from flopcal.calibration.diff import Difference
 from flopcal.calibration.paper.constants import RANGE_NOTE, constants_side_by_side
 from flopcal.calibration.paper.drawing import Drawing, checked_formats, sentences
 from flopcal.calibration.paper.files import write_files
-from flopcal.calibration.paper.selection import ROWS_PER_PAGE, Selection, by_precision, leading
+from flopcal.calibration.paper.selection import KEY, ROWS_PER_PAGE, Selection, by_precision, leading
 from flopcal.calibration.paper.style import Page
 from flopcal.calibration.paper.tables import Sheet, number
 from flopcal.errors import InputError
 
 MOST_MACHINES = 8
 _OTHER_SIZES = "*"
-_EARLIER = re.compile(r"figures/machines(-\d+)?\.(pdf|svg|png|csv|txt)|tables/machines(-\d+)?\.tex")
+_NAMES = re.compile(r"figures/machines(-\d+)?\.(pdf|svg|png|csv|txt)|tables/machines(-\d+)?\.tex")
 
 
 def write_machines(
@@ -28,7 +30,7 @@ def write_machines(
         for drawing, sheet in machines(difference, selection, page):
             files |= {f"figures/{name}": content for name, content in drawing.files(wanted).items()}
             files[f"tables/{drawing.name}.tex"] = sheet.latex().encode()
-    return write_files(out, files, _EARLIER)
+    return write_files(out, files, _NAMES)
 
 
 def machines(difference: Difference, selection: Selection, page: Page) -> Iterator[tuple[Drawing, Sheet]]:
@@ -36,24 +38,21 @@ def machines(difference: Difference, selection: Selection, page: Page) -> Iterat
     count = len(difference.names)
     if count > MOST_MACHINES:
         raise InputError(f"a figure can tell {MOST_MACHINES} machines apart, not {count}")
-    shared = difference.shared[
-        ~difference.shared["per_element"] & (difference.shared["difference"] < float("inf"))
-    ]
+    shared = difference.shared[~difference.shared["per_element"]]
+    shared = shared.loc[[np.nanmin(values) > 0 for values in difference.values(shared)]]
     if shared.empty:
         raise InputError("the results have no constant in common, so there is nothing to draw")
-    precision, ops = by_precision(shared)[0]
-    names = dict(
-        zip(ops["label"], ops["label"].where(ops["same_sizes"], ops["label"] + _OTHER_SIZES), strict=True)
-    )
-    ops = ops.assign(label=ops["label"].map(names))
-    constants = [rows[rows["precision"] == precision] for rows in difference.constants]
-    constants = [rows.assign(label=rows["label"].map(names))[rows["constant"] > 0] for rows in constants]
+    precisions = ", " + shared["precision"] if shared["precision"].nunique() > 1 else ""
+    ops = shared.assign(label=shared["label"] + precisions + np.where(shared["same_sizes"], "", _OTHER_SIZES))
+    constants = [rows.drop(columns="label").merge(ops[[*KEY, "label"]]) for rows in difference.constants]
+    constants = [rows[rows["constant"] > 0] for rows in constants]
+    present = " and ".join(precision for precision, _ in by_precision(shared))
     titles = _titles(difference)
     for shown in leading(
         list(ops["label"]), selection, "that differ most", most=min(ROWS_PER_PAGE, 60 // count)
     ):
         caption = sentences(
-            f"Correction constants of {count} machines in {precision} precision, those furthest apart first.",
+            f"Correction constants of {count} machines in {present} precision, those furthest apart first.",
             RANGE_NOTE,
             shown.note,
             "" if shown.rows(ops)["same_sizes"].all() else f"{_OTHER_SIZES} marks unlike ranges of sizes.",
@@ -65,7 +64,7 @@ def machines(difference: Difference, selection: Selection, page: Page) -> Iterat
             [label, *(number(value, 3) for value in values)]
             for label, values in zip(shown.labels, difference.values(shown.rows(ops)), strict=True)
         ]
-        yield drawing, Sheet(["Operation", *(title.replace(" (", "\n(") for title in titles)], cells)
+        yield drawing, Sheet(["Operation", *(title.replace(" (", "\n(", 1) for title in titles)], cells)
 
 
 def _titles(difference: Difference) -> list[str]:
@@ -76,7 +75,8 @@ def _titles(difference: Difference) -> list[str]:
             f"rule {values.index(values[place]) + 1}" if setting == "rule" else values[place]
             for setting, values in difference.unlike.items()
         ]
-        titles.append(f"{name} ({', '.join(unlike)})" if unlike else name)
+        details = ", ".join([*unlike, *difference.hints[place : place + 1]])
+        titles.append(f"{name} ({details})" if details else name)
     return titles
 
 

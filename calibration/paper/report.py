@@ -22,7 +22,7 @@ from flopcal.calibration.result import Result, load_result
 from flopcal.calibration.timing import read_timing
 
 REPORT = "report.html"
-_EARLIER = re.compile(
+_NAMES = re.compile(
     r"figures/(measured-vs-analytic|constants|ratio-vs-size|instruction-mix|model-steps|roofline|perf-vs-trace)"
     r"(-\d+)?\.(pdf|svg|png|csv|txt)"
     r"|tables/(constants-(double|single|half)|model-steps|timing)(-\d+)?\.tex"
@@ -60,7 +60,7 @@ def write_report(
     files[REPORT] = report_page(result, timing, timed, pictures, methods, page.is_wide).encode(
         errors="replace"
     )
-    return write_files(result.folder if out is None else Path(out).expanduser(), files, _EARLIER)
+    return write_files(result.folder if out is None else Path(out).expanduser(), files, _NAMES)
 
 
 def drawings(

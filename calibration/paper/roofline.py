@@ -40,13 +40,15 @@ def timed_kernels(timing: pd.DataFrame, corrections: pd.DataFrame, selection: Se
 
 
 def roofline(timing: pd.DataFrame, kernels: pd.DataFrame, page: Page) -> Iterator[Drawing]:
-    points = kernels[kernels["intensity"] > 0]
+    points = kernels[(kernels["intensity"] > 0) & (kernels["gflop_per_s"] > 0)]
     if points.empty:
         return
     precision = points["precision"].iloc[0]
-    roofs = timing[timing["seconds"] > 0]
-    peaks = roofs[(roofs["kind"] == "peak") & (roofs["dtype"].map(precision_of) == precision)]
-    bandwidths = roofs[(roofs["kind"] == "bandwidth") & roofs["name"].isin(_LOOKS)]
+    peaks = timing[(timing["kind"] == "peak") & (timing["gflop_per_s"] > 0)]
+    peaks = peaks[peaks["dtype"].map(precision_of) == precision]
+    bandwidths = timing[
+        (timing["kind"] == "bandwidth") & timing["name"].isin(_LOOKS) & (timing["gb_per_s"] > 0)
+    ]
     if peaks.empty or bandwidths.empty:
         return
     peak = peaks["gflop_per_s"].max()

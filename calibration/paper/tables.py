@@ -43,7 +43,10 @@ def digits(value: float, count: int = 3) -> str | None:
 def constant_cells(constant: float, low: float, high: float) -> Cells:
     """A constant and its range, all rounded to two digits of the range's half-width."""
     finest = 3 - min(math.floor(math.log10(constant)), 0) if constant > 0 else 3
-    decimals = decimals_for((high - low) / 2, most=finest)
+    # A range such as 0.87 to 22 would otherwise lose its lower end.
+    decimals = max(
+        decimals_for((high - low) / 2, most=finest), decimals_for(low, most=finest) if low > 0 else 0
+    )
     return [number(value, decimals) for value in (constant, low, high)]
 
 

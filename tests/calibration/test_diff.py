@@ -21,7 +21,7 @@ UNLIKE = [
     ({"rule": Rule.of("standard", {"add": 1, "mul": 1, "fma": 2}, x87=False)}, "rule"),
     ({"convention": "floppy"}, "convention"),
     ({"fma": 1}, "convention"),
-    ({"formulas": "other"}, "convention"),
+    ({"formulas": "other"}, "formulas"),
 ]
 
 
@@ -42,7 +42,9 @@ def test_constants_and_facts_that_differ_are_found():
     assert list(difference.differing["op"]) == ["exp", "sin"]
     assert list(difference.differing["difference"]) == pytest.approx([2, 0.25])
     assert difference.values(difference.differing) == [[1.5, 0.5], [2, 2.5]]
+    assert list(difference.differing["same_calls"]) == pytest.approx([2, 0.25])
     assert difference.missing() == {"B": 1}
+    assert draw(difference)[1].header == ["Operation", "A\n(numpy 2.0.0)", "B\n(numpy 2.4.6)"]
     assert list(diff_results([first, second], tolerance=0.5).differing["op"]) == ["exp"]
 
 
@@ -62,11 +64,20 @@ def test_ops_whose_formula_is_zero_are_compared_per_element():
     assert difference.differing["per_element"].all()
 
 
-def test_constants_over_other_sizes_are_marked():
+def test_constants_over_other_sizes_are_marked_and_compared_on_the_same_calls():
     ratios = {"inv": lambda n: 1 + 1 / n}
-    drawing, sheet = draw(diff_results([invented.result(ratios), invented.result(ratios, sizes=(2, 4, 8))]))
+    difference = diff_results([invented.result(ratios), invented.result(ratios, sizes=(2, 4, 8))])
+    assert list(difference.differing["same_calls"]) == [0]
+    drawing, sheet = draw(difference)
     assert sheet.rows[0][0] == "inv*"
     assert "* marks" in drawing.caption
+
+
+def test_results_with_nothing_in_common_are_compared_but_not_drawn():
+    difference = diff_results([invented.result({"add": 1}), invented.result({"exp": 1})])
+    assert (len(difference.shared), difference.missing()) == (0, {"A": 1, "B": 1})
+    with pytest.raises(InputError, match="no constant in common"):
+        draw(difference)
 
 
 @pytest.mark.parametrize(("change", "setting"), UNLIKE)
@@ -123,7 +134,8 @@ def test_the_command_shows_an_edited_constant_and_fact(quick_result, tmp_path, c
 
     assert main([*command, "--out", str(tmp_path), "--formats", "pdf", "--names", "here,there"]) == 0
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert [line[-1] for line in lines if line[:1] in (["blas_kernel"], ["inv"])] == ["Edited", "100.0%"]
+    assert [line[-1] for line in lines if line[:1] == ["blas_kernel"]] == ["Edited"]
+    assert [line[-2:] for line in lines if line[:1] == ["inv"]] == [["100.0%", "0.0%"]]
     assert (tmp_path / "figures/machines.pdf").exists()
     assert "here & there" in (tmp_path / "tables/machines.tex").read_text()
 

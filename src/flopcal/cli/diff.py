@@ -81,23 +81,26 @@ def _print_constants(difference: Difference, everything: bool) -> None:
             (
                 *(row[name] for name in KEY),
                 *(digits(value, 4) for value in values),
-                _percent(row["difference"]) if row["results"] > 1 else None,
+                _percent(row["difference"]),
+                _percent(row["same_calls"]),
                 ", ".join(
                     ["FLOPs per element"] * row["per_element"] + ["other sizes"] * (not row["same_sizes"])
                 ),
             )
             for row, values in zip(rows.to_dict("records"), difference.values(rows), strict=True)
         ]
-        print_table([*KEY, *difference.names, "difference", "note"], cells)
+        print_table([*KEY, *difference.names, "difference", "on the same calls", "note"], cells)
     if len(rows) < len(differing):
         print(f"... and {len(differing) - len(rows):,} more, which --all lists.")
     if not rows["same_sizes"].all():
-        print("Constants taken over other sizes can differ for that reason alone.")
+        print("Constants taken over other sizes can differ for that reason alone; the same calls cannot.")
     for name, count in difference.missing().items():
         print(f"{name} lacks {count:,} that another result has.")
 
 
-def _percent(share: float) -> str:
+def _percent(share: float) -> str | None:
+    if math.isnan(share):
+        return None
     return f"{number(100 * share, 1)}%" if math.isfinite(share) else "from 0"
 
 
@@ -108,6 +111,7 @@ def _as_json(difference: Difference, folders: list[str]) -> dict[str, object]:
             "quantity": "per_element" if row["per_element"] else "constant",
             "values": [None if pd.isna(value) else value for value in values],
             "differs": row["difference"] > difference.tolerance,
+            "difference_on_same_calls": row["same_calls"] if math.isfinite(row["same_calls"]) else None,
             "same_sizes": row["same_sizes"],
         }
         for row, values in zip(

@@ -31,7 +31,9 @@ class Parsed(HTMLParser):
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()
+    }
 
 
 def page_of(result):
@@ -97,21 +99,32 @@ def test_names_stay_text_on_the_page():
     assert invented.AWKWARD in page.texts
 
 
-def test_a_new_report_removes_our_stale_files_and_no_others(quick_result, tmp_path):
-    (tmp_path / "figures").mkdir()
-    for name in ("constants.png", "constants-7.pdf", "constants-final.pdf", "mine.pdf"):
-        (tmp_path / "figures" / name).write_text("earlier")
-    write_report(quick_result, out=tmp_path, ops=["add"], formats=["svg"])
-    left = {path.name for path in tmp_path.glob("figures/*") if path.suffix in (".png", ".pdf")}
-    assert left == {"constants-final.pdf", "mine.pdf"}
+def test_a_new_report_in_a_result_leaves_no_stale_figure(quick_result, tmp_path):
+    folder = shutil.copytree(quick_result, tmp_path / "result")
+    (folder / "figures/constants-final.pdf").write_text("the user's")
+    assert (folder / "figures/constants.pdf").exists()
+    write_report(folder, ops=["add"], formats=["svg"])
+    assert [path.name for path in folder.glob("figures/*.pdf")] == ["constants-final.pdf"]
+
+
+def test_elsewhere_only_files_that_we_wrote_are_replaced_or_removed(tmp_path):
+    (tmp_path / "plot.png").write_text("the user's")
+    kind = re.compile(r"plot\..*")
+    write_files(tmp_path, {"plot.pdf": b"first", "plot.svg": b"first", "other": b"first"}, kind)
+    write_files(tmp_path, {"plot.pdf": b"second"}, kind)
+    with pytest.raises(InputError, match=r"plot\.png was not drawn by flopcal"):
+        write_files(tmp_path, {"plot.pdf": b"third", "plot.png": b"third"}, kind)
+    assert contents(tmp_path) == {"plot.png": b"the user's", "plot.pdf": b"second", "other": b"first"}
 
 
 def test_a_failed_write_replaces_nothing(tmp_path):
-    (tmp_path / "first").write_text("earlier")
-    (tmp_path / "figures").write_text("a file where a folder is needed")
+    write_files(
+        tmp_path, {"first": b"earlier", "figures": b"a file where a folder is needed"}, re.compile("")
+    )
+    before = sorted(tmp_path.iterdir()), contents(tmp_path)
     with pytest.raises(InputError, match="cannot write into"):
-        write_files(tmp_path, {"first": b"new", "figures/second": b"new"}, re.compile("first"))
-    assert contents(tmp_path) == {"first": b"earlier", "figures": b"a file where a folder is needed"}
+        write_files(tmp_path, {"first": b"new", "figures/second": b"new"}, re.compile("figures"))
+    assert (sorted(tmp_path.iterdir()), contents(tmp_path)) == before
 
 
 @pytest.mark.parametrize(
