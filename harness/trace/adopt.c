@@ -54,6 +54,18 @@ static void answer(struct context *context, enum invitation outcome) {
     SYSCALL(SYS_futex, &answers, FUTEX_WAKE_PRIVATE, 1);
 }
 
+/* The program must not see the EINTR that our signal caused. */
+static void resume_sleep(ucontext_t *frame, const struct sleep *sleep) {
+    if (!has_relative_timeout(&sleep->call)) {
+        arch_frame_repeat_call(frame, sleep);
+        return;
+    }
+    uint64_t ours;
+    SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &frame->uc_sigmask, &ours, sizeof ours);
+    arch_frame_finish_call(frame, SYSCALL(SYS_restart_syscall));
+    SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &ours, NULL, sizeof ours);
+}
+
 static void accept_invitation(struct context *context, ucontext_t *frame) {
     if (context->state != NATIVE) {
         answer(context, NONE);
@@ -65,17 +77,12 @@ static void accept_invitation(struct context *context, ucontext_t *frame) {
     }
     struct sleep sleep = context->sleep;
     bool interrupted = arch_frame_interrupted(frame, &sleep);
-    bool sleeps_on = interrupted && has_relative_timeout(&sleep.call);
-    if (interrupted && !sleeps_on) arch_frame_repeat_call(frame, &sleep);
-    context->target = arch_frame_pc(frame);
-    arch_set_frame_pc(frame, (uintptr_t)context->gates.arrive);
     context->duty.is_interrupted = false;
     context->state = INSIDE;
     answer(context, NONE);
-    if (sleeps_on) {
-        SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &frame->uc_sigmask, NULL, sizeof(uint64_t));
-        arch_frame_finish_call(frame, SYSCALL(SYS_restart_syscall));
-    }
+    if (interrupted) resume_sleep(frame, &sleep);
+    context->target = arch_frame_pc(frame);
+    arch_set_frame_pc(frame, (uintptr_t)context->gates.arrive);
 }
 
 static void on_signal(int number, siginfo_t *info, void *frame) {

@@ -145,8 +145,9 @@ bool arch_drop_jump(struct context *context, struct exit *exit) {
     struct exit *last = &cache->exits[cache->exit_count - 1];
     if (!last->site || last->site + SITE_BYTES != cache->hot) return false;
     if (exit != last) {
-        /* "jcc exit; jmp last" becomes "jncc last". */
+        /* "jcc exit; jmp last" becomes "jncc last", unless the jmp is a block that others may enter. */
         if (exit + 1 != last || exit->site + JUMP_BYTES != last->site || exit->site[-1] == JMP) return false;
+        if (cache->code + cache->blocks[cache->block_count - 1].code > exit->site) return false;
         exit->site[-1] ^= 1;
         set_destination(exit->site, destination_of(last->site));
         last->site = exit->site;

@@ -17,6 +17,15 @@ def test_ctrl_c_and_python_handlers(script):
                     pass
         except KeyboardInterrupt:
             assert (session.reading().flops, session.reading().caveats) == (3, ())
+
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            with block():
+                signal.setitimer(signal.ITIMER_REAL, 0.02)
+                time.sleep(200)
+        except KeyboardInterrupt:
+            sys.exit(0)
+        sys.exit("slept on")
     """)
 
 

@@ -68,6 +68,34 @@ function transaction
         mov     eax, 1
         ret
 
+/* Calls, in an order that leaves a block of one jump right behind a conditional jump that is then turned round. */
+function lone_jump
+        push    rbx
+        push    rbp
+        xor     ebx, ebx
+        xor     ebp, ebp
+        jmp     1f
+1:      lea     rax, [rip + calls]
+        call    [rax + 8 * rbx]
+        lea     ebp, [rax + 4 * rbp]
+        inc     ebx
+        cmp     ebx, 5
+        jne     1b
+        cmp     ebp, 0b0101011001
+        sete    al
+        movzx   eax, al
+        pop     rbp
+        pop     rbx
+        ret
+choose: cmp     ebx, 2
+        je      hop
+        mov     eax, 2
+        ret
+hop:    jmp     first
+        ud2
+first:  mov     eax, 1
+        ret
+
 /* These two run from a writable copy. */
 function patch_ahead
         mov     byte ptr [rip + 1f + 1], 1
@@ -148,6 +176,7 @@ function avx512_state
         movzx   eax, al
         ret
 
-        .section .rodata
+        .data
+calls:  .quad   first, first, choose, choose, hop
 one:    .double 1
         .section .note.GNU-stack, "", @progbits

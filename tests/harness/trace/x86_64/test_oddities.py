@@ -35,6 +35,7 @@ def succeed(function):
         ("loop_and_jrcxz", 10),
         ("live_state", 2),
         ("callee_pops", 0),
+        ("lone_jump", 0),
         ("transaction", 1),
         ("dot_product", 7),
         pytest.param("vector_state", 4, marks=needs("avx2")),
