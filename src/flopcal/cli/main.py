@@ -10,7 +10,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
 
-from flopcal.cli.output import BAD_INPUT, notice
+from flopcal.cli.output import BAD_INPUT, accept_any_text, notice
 from flopcal.errors import FlopcalError, FlopcalWarning
 
 COMMANDS = {
@@ -32,7 +32,10 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    args = _parser(chosen=arguments[0] if arguments else "").parse_args(arguments)
+    chosen = arguments[0] if arguments else ""
+    if chosen != "run":  # there the streams are the program's
+        accept_any_text()
+    args = _parser(chosen).parse_args(arguments)
     try:
         with warnings.catch_warnings():
             _show_our_warnings_as_notices()

@@ -13,7 +13,8 @@ from flopcal.calibration.profile import find_profile, find_profile_path
 from flopcal.calibration.program import Program
 from flopcal.calibration.running import run_counted
 from flopcal.cli import run_report
-from flopcal.cli.output import print_json
+from flopcal.cli.options import whole_number
+from flopcal.cli.output import SPELL_OUT, print_json
 from flopcal.counting import convention
 from flopcal.counting.report.grouping import GROUPINGS
 from flopcal.errors import InputError
@@ -31,9 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--profile", metavar="DIR", help="default: $FLOPCAL_PROFILE, then this machine's in ./results"
     )
     parser.add_argument("--backend", choices=BACKENDS, default="auto")
-    parser.add_argument("--convention", choices=("textbook", "floppy"), default="textbook")
+    parser.add_argument("--convention", choices=convention.NAMES, default="textbook")
     parser.add_argument("--fma", type=int, choices=(2, 1), default=2, help="what a multiply-add counts")
-    parser.add_argument("--top", type=int, default=8, metavar="N", help="rows in each table (default: 8)")
+    parser.add_argument(
+        "--top", type=whole_number(1, 10**6), default=8, metavar="N", help="rows in each table (default: 8)"
+    )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="JSON on stdout, after the program's output")
     form.add_argument("--csv", action="store_true", help="CSV on stdout, after the program's output")
@@ -49,8 +52,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     program = _program(args.command, args.is_module)
-    if args.top < 1:
-        raise InputError(f"--top should be at least 1, not {args.top}")
     profile_path = find_profile_path(args.profile)
     profile = find_profile(profile_path)
     suffix = args.out.suffix.lower() if args.out else ""
@@ -85,11 +86,9 @@ def _destination(file: Path | None, program: Program, stream: TextIO) -> Iterato
         raise InputError(f"--out {file} would overwrite a program")
     try:
         if file is None:
-            out = os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors="backslashreplace")
+            out = os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors=SPELL_OUT)
         else:
-            out = file.open(
-                "a", encoding="utf-8", errors="backslashreplace"
-            )  # emptied once there is a report
+            out = file.open("a", encoding="utf-8", errors=SPELL_OUT)  # emptied once there is a report
         with out:
             yield out
     except BrokenPipeError:
