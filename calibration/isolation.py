@@ -1,12 +1,15 @@
 """Runs jobs in forked workers, so that a crash, a hang or a lack of memory costs one job and no more."""
 
 import ctypes
+import faulthandler
 import json
 import multiprocessing
 import os
+import re
 import resource
 import signal
 import sys
+import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,7 +18,7 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from flopcal.errors import FlopcalError
 
@@ -29,7 +32,7 @@ _PR_SET_PDEATHSIG = 1
 
 @dataclass(frozen=True)
 class Limits:
-    seconds: float = 120  # without a message
+    seconds: float = 60  # without a message
     memory_mb: float = 4096  # resident, beyond what the worker shares with us
 
 
@@ -103,8 +106,13 @@ class _Worker:
         context = multiprocessing.get_context("fork")
         self.pipe, theirs = context.Pipe()
         self._inherited_mb = _resident_mb(os.getpid())
-        self._process = context.Process(target=_serve, args=(jobs, first, theirs, os.getpid()))
+        self._last_words = tempfile.TemporaryFile()  # noqa: SIM115  (closed by `end`)
+        self._process = context.Process(
+            target=_serve, args=(jobs, first, theirs, os.getpid(), self._last_words)
+        )
         self._process.start()
+        assert self._process.pid is not None
+        self._pid = self._process.pid
         theirs.close()
         self.job = first
         self._watched = time.monotonic()
@@ -125,7 +133,7 @@ class _Worker:
             # A long gap means that we were stopped too, by Ctrl-Z or a scheduler: that is no hang.
             self._silence += min(now - self._watched, 1.0)
             self._watched = now
-            if _resident_mb(self._process.pid) - self._inherited_mb > limits.memory_mb:
+            if _resident_mb(self._pid) - self._inherited_mb > limits.memory_mb:
                 return Outcome("failed", f"ran out of memory: over the limit of {limits.memory_mb:g} MB")
         alive = self._process.is_alive()
         if self.pipe.poll():
@@ -133,7 +141,9 @@ class _Worker:
         if not alive:
             return self._death()
         if self._silence > limits.seconds:
-            return Outcome("failed", f"hung: no progress in {limits.seconds:g} s")
+            os.kill(self._pid, signal.SIGABRT)  # so that it says where it is
+            self._process.join(1)
+            return Outcome("failed", f"hung: no progress in {limits.seconds:g} s{self._place()}")
         return _NOTHING
 
     def end(self) -> None:
@@ -141,6 +151,13 @@ class _Worker:
         self._process.join()
         self._process.close()
         self.pipe.close()
+        self._last_words.close()
+
+    def _place(self) -> str:
+        """The innermost Python line of a worker that a signal has ended."""
+        self._last_words.seek(0)
+        found = re.search(r'File "(.*)", line (\d+)', self._last_words.read().decode(errors="replace"))
+        return f", at {Path(found[1]).name}:{found[2]}" if found else ""
 
     def _receive(self) -> Any:
         try:
@@ -156,12 +173,13 @@ class _Worker:
         if code == -signal.SIGKILL:
             return Outcome("failed", "was killed, most likely for lack of memory")
         if code is not None and code < 0:
-            return Outcome("failed", f"crashed: {signal.strsignal(-code)}")
+            return Outcome("failed", f"crashed: {signal.strsignal(-code)}{self._place()}")
         return Outcome("failed", f"ended its process, with status {code}")
 
 
-def _serve(jobs: Sequence[Job], job: int, pipe: Any, parent: int) -> None:
+def _serve(jobs: Sequence[Job], job: int, pipe: Any, parent: int, last_words: IO[bytes]) -> None:
     _become_expendable(parent)
+    faulthandler.enable(last_words, all_threads=False)
     while True:
         outcome = Outcome("done")
         try:
@@ -192,7 +210,7 @@ def _become_expendable(parent: int) -> None:
     sys.stdout = sys.stderr
 
 
-def _resident_mb(pid: int | None) -> float:
+def _resident_mb(pid: int) -> float:
     try:
         return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
     except (OSError, IndexError):

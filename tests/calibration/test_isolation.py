@@ -1,5 +1,4 @@
 import ctypes
-import faulthandler
 import os
 import signal
 import subprocess
@@ -14,7 +13,6 @@ from flopcal.calibration.isolation import Limits, Outcome, run_isolated, run_job
 
 
 def crash():
-    faulthandler.disable()
     ctypes.string_at(0)
 
 
@@ -34,8 +32,13 @@ def is_running(pid):
 @pytest.mark.parametrize(
     ("work", "limits", "status", "reason"),
     [
-        (crash, Limits(), "failed", "crashed: Segmentation fault"),
-        (lambda: time.sleep(60), Limits(seconds=0.3), "failed", "hung"),
+        (crash, Limits(), "failed", "crashed: Segmentation fault, at "),
+        (
+            lambda: time.sleep(60),
+            Limits(seconds=0.3),
+            "failed",
+            "hung: no progress in 0.3 s, at test_isolation.py:",
+        ),
         (hoard, Limits(memory_mb=64), "failed", "ran out of memory: over the limit of 64 MB"),
         (lambda: np.empty(2**58), Limits(), "failed", "ran out of memory"),
         (lambda: os.kill(os.getpid(), signal.SIGKILL), Limits(), "failed", "was killed"),

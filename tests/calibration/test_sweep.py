@@ -16,7 +16,7 @@ from flopcal.cli.main import main
 
 PLAN = Path(__file__).parent / "data" / "plan.toml"
 KERNELS = """
-import ctypes, faulthandler, os, time
+import ctypes, os, time
 import numpy as np
 from flopcal.kernels.kernel import Kernel, Sizes
 from flopcal.kernels.step import Step
@@ -30,7 +30,6 @@ def kernel(name, before=lambda: None):
     return Kernel(name, build, Sizes.of("n", [16, 32, 64, 128], held_out=[48]), dtypes=("float64",))
 
 def crash():
-    faulthandler.disable()
     ctypes.string_at(0)
 
 def wait_at_the_gate():
