@@ -22,7 +22,7 @@ def orders(largest: int, steps: int) -> Sizes:
     """Every order up to 64, since small costs jump about, and then ever sparser ones."""
     return Sizes.of(
         "n",
-        sorted({*range(1, 65), *geometric(65, largest, steps), 96, 100, 128, 129, 200, 256}),
+        sorted({*range(1, 65), *geometric(65, largest, steps), 75, 76, 96, 100, 128, 129, 200, 256}),
         quick=[*range(1, 13), 14, 16, 20, 25, 26, 32, 33, 40, 50, 64, 81, 100, 128, 129, largest // 2],
         held_out=[70, 90, 113, 123, 150],
         candidates=range(65, largest, 7),

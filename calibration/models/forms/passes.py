@@ -13,6 +13,7 @@ from typing import NamedTuple
 _COMPLEX_RADICES, _REAL_RADICES = (2, 3, 4, 5, 7, 8, 11), (2, 3, 4, 5)  # any other takes a general loop
 _SMALL_ANGLE = 0.126  # where a sine costs less, it is about here that it stops doing so
 _COMPILER_LANES = 4
+_SUMS = ("r_other_sums", "r_other_sums_odd", "r_other_sums_tail")  # the general loop's quadratic part
 
 PLAN_COUNTS = ("twiddles", "angles", "small_angles", "right_angles")
 
@@ -29,7 +30,12 @@ def pass_counts(real: bool) -> tuple[str, ...]:
     """
     radices = (*(_REAL_RADICES if real else _COMPLEX_RADICES), "_other")
     kinds = ("", "_first", "_last", "_tail")
-    return ("nominal", *(f"r{radix}{kind}" for kind in kinds for radix in radices), *["r4_middle"] * real)
+    return (
+        "nominal",
+        *(f"r{radix}{kind}" for kind in kinds for radix in radices),
+        *_SUMS,
+        *["r4_middle"] * real,
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -49,6 +55,10 @@ def plan(length: int, real: bool) -> Plan:
         counts[f"{name}_first"] += weight * groups
         counts[f"{name}_last"] += weight * (groups - groups % _COMPILER_LANES) * (span == 1)
         counts[f"{name}_tail"] += weight * groups * (twiddled % _COMPILER_LANES)
+        if radix not in own_code:
+            each = length // radix
+            for kind, count in zip(_SUMS, (each, each % 2, each % _COMPILER_LANES), strict=True):
+                counts[kind] += weight**2 * count
         if real and radix == 4 and span % 2 == 0:
             counts["r4_middle"] += groups
         twiddles += (radix - 1) * twiddled + (0 if radix in own_code else radix - real)
