@@ -4,15 +4,15 @@
 /* How to read an argument. Python has the same list. */
 enum {
     MODE_SKIP = '-',
-    MODE_ARRAY = 'a',     /* anything that NumPy makes an array of */
-    MODE_OUTPUT = 'o',    /* an array or scalar, or a tuple of them; nothing is converted */
-    MODE_VALUE = 'v',     /* a setting: axis, dtype, subscripts */
-    MODE_EXPONENT = 'e',  /* (operand, its value if that is a special one) */
-    MODE_WHERE = 'w',     /* a mask; the amount is how many elements it selects */
-    MODE_INDEX = 'i',     /* an index into the first argument; the amount is how many elements it selects */
-    MODE_SEGMENTS = 'r',  /* reduceat's indices; the amount is its steps along the axis, less the axis's length */
-    MODE_EINSUM = 's',    /* subscripts or an operand, as its place says */
-    MODE_DATA = 'd',      /* an object that holds its array in .data */
+    MODE_ARRAY = 'a',    /* anything that NumPy makes an array of */
+    MODE_OUTPUT = 'o',   /* an array or scalar, or a tuple of them; nothing is converted */
+    MODE_VALUE = 'v',    /* a setting: axis, dtype, subscripts */
+    MODE_EXPONENT = 'e', /* (operand, its value if that is a special one) */
+    MODE_WHERE = 'w',    /* a mask; the amount is how many elements it selects */
+    MODE_INDEX = 'i',    /* an index into the first argument; the amount is how many elements it selects */
+    MODE_SEGMENTS = 'r', /* reduceat's indices; the amount is its steps, less the length of the axis */
+    MODE_EINSUM = 's',   /* subscripts or an operand, as its place says */
+    MODE_DATA = 'd',     /* an object that holds its array in .data */
 };
 
 #define ALIASES 4
@@ -40,7 +40,7 @@ static bool overrides(PyObject *object) {
     return method && method != default_override;
 }
 
-/* Whether the ufunc hands this call to an __array_ufunc__. What that then asks of NumPy is seen on its own. */
+/* Whether the ufunc hands this call to an __array_ufunc__. What that asks of NumPy is seen on its own. */
 bool is_overridden(const Arguments *arguments) {
     for (Py_ssize_t i = 0; i < arguments->count; i++)
         if (overrides(arguments->args[i])) return true;
@@ -168,7 +168,8 @@ static void write_where(Writer *writer, PyObject *object) {
 
 static NOINLINE int64_t indexed_size(PyArrayObject *array, PyObject *index) {
     if (PyArray_Check(index) && PyArray_ISINTEGER((PyArrayObject *)index) && PyArray_NDIM(array) > 0)
-        return PyArray_SIZE((PyArrayObject *)index) * PyArray_MultiplyList(PyArray_DIMS(array) + 1, PyArray_NDIM(array) - 1);
+        return PyArray_SIZE((PyArrayObject *)index) *
+               PyArray_MultiplyList(PyArray_DIMS(array) + 1, PyArray_NDIM(array) - 1);
     unsigned paused = bookkeeping_begin();
     PyObject *plain = PyArray_View(array, NULL, &PyArray_Type);
     PyObject *selected = plain ? PyObject_GetItem(plain, index) : NULL;
@@ -181,8 +182,8 @@ static NOINLINE int64_t indexed_size(PyArrayObject *array, PyObject *index) {
 }
 
 static void write_index(Writer *writer, PyObject *index) {
-    PyObject *target = writer->arguments->args[0];
-    int64_t size = !writer->failed && PyArray_Check(target) ? indexed_size((PyArrayObject *)target, index) : -1;
+    PyObject *target = writer->failed ? Py_None : writer->arguments->args[0];
+    int64_t size = PyArray_Check(target) ? indexed_size((PyArrayObject *)target, index) : -1;
     if (size >= 0) writer->event->amount = size;
     key_object(&writer->event->key, size >= 0 ? Py_True : Py_NotImplemented);
 }
@@ -257,10 +258,13 @@ static void write_keywords(Writer *writer, const Probe *probe) {
     }
 }
 
-void describe_result(Event *event, PyObject *result) { write_output(&(Writer){.event = event}, result ? result : Py_None); }
+void describe_result(Event *event, PyObject *result) {
+    write_output(&(Writer){.event = event}, result ? result : Py_None);
+}
 
 /* Adds three items: the positional arguments, the keywords as (name, value), and the result. */
-void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result, bool failed) {
+void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result,
+                   bool failed) {
     Writer writer = {.event = event, .arguments = arguments, .failed = failed};
     write_positional(&writer, probe);
     write_keywords(&writer, probe);

@@ -30,12 +30,12 @@ def hook_new_modules() -> None:
     new = sys.modules.keys() - _known_names
     if not new:
         return
-    _known_names.update(new)
     folders.update()
     for name in sorted(new):
         module = sys.modules.get(name)
         if name == "_ctypes" or str(_namespace(module).get("__file__")).endswith(".so"):
             _hook_module(module)
+    _known_names.update(new)
 
 
 def _hook_imported(module: object) -> None:
@@ -51,6 +51,9 @@ def _hook_module(module: Any) -> None:
             _tap.hook_slot(getattr(module, type_name), "__call__", _probe(label))
         elif foreign.is_watched(name):
             _hook_members(module, name)
+    except KeyboardInterrupt:
+        _visited.clear()  # or the next count would take the rest of this module for hooked
+        raise
     except Exception as error:  # whatever a library's objects do when looked at, its import must go on
         failures[f"The compiled code of {name} is out of sight, since hooking it failed: {error!r}."] = None
 
@@ -131,7 +134,7 @@ def _members(module: object) -> Iterator[tuple[str, Any]]:
 
 
 def _is_cffi_library(thing: object) -> bool:
-    return (type(thing).__module__, type(thing).__name__) == ("_cffi_backend", "Lib")
+    return type(thing).__name__ == "Lib" and type(thing).__module__ == "_cffi_backend"
 
 
 def _namespace(module: object) -> dict[str, Any]:

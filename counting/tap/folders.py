@@ -68,7 +68,7 @@ def function_name(code: CodeType | None) -> str:
 
 @cache
 def _function_name(file: str, qualified: str) -> str:
-    folder = next(folder for folder in _library_folders if file.startswith(folder))
+    folder = next(folder for folder in list(_library_folders) if file.startswith(folder))
     package = _library_folders[folder]
     modules = Path(file.removeprefix(folder)).with_suffix("").parts
     *classes, name = qualified.split(".")

@@ -58,7 +58,8 @@ static void look_at(PyObject *object, Data *most, int depth) {
         int type = PyArray_TYPE((PyArrayObject *)object);
         data = PyTypeNum_ISFLOAT(type) || PyTypeNum_ISCOMPLEX(type) ? DATA_FLOATS : DATA_INTEGER_ARRAYS;
     } else if (PyArray_IsAnyScalar(object)) {
-        if (PyFloat_Check(object) || PyComplex_Check(object) || PyArray_IsScalar(object, Inexact)) data = DATA_FLOATS;
+        if (PyFloat_Check(object) || PyComplex_Check(object) || PyArray_IsScalar(object, Inexact))
+            data = DATA_FLOATS;
     } else if ((PyTuple_Check(object) || PyList_Check(object)) && depth < DEEPEST_CONTAINER) {
         for (Py_ssize_t i = 0; i < MEMBERS_LOOKED_AT && i < PySequence_Fast_GET_SIZE(object); i++) {
             PyObject *member = Py_NewRef(PySequence_Fast_GET_ITEM(object, i));

@@ -112,6 +112,8 @@ def _did_work(native: str, caller: str, rounded: bool, data: Data) -> bool:
 
 
 def _public(native: str) -> str:
+    if native.startswith("jaxlib"):  # whose own names are those of its compiler's parts
+        return "jax"
     for private, public in _PUBLIC_MODULES.items():
         native = native.replace(private, public)
     return public_name(native)

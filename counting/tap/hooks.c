@@ -98,7 +98,8 @@ static int claim(void *pointer) {
 static PyObject *add_hook(void *pointer, Hook hook) {
     int is_new = is_trampoline(hook.original) ? 0 : claim(pointer);
     if (is_new <= 0) return is_new < 0 ? NULL : Py_NewRef(Py_True);
-    if (hook_count == hook_capacity) return PyErr_Format(PyExc_OverflowError, "all %d hooks are in use", hook_count);
+    if (hook_count == hook_capacity)
+        return PyErr_Format(PyExc_OverflowError, "all %d hooks are in use", hook_count);
     Py_INCREF(hook.probe);
     Py_INCREF(hook.owner);
     Py_XINCREF(hook.wrappers);
@@ -153,7 +154,8 @@ static PyObject *wrappers_of(PyTypeObject *type, Entry function) {
     PyObject *wrappers = PyList_New(0), *value;
     for (Py_ssize_t at = 0; wrappers && type->tp_dict && PyDict_Next(type->tp_dict, &at, NULL, &value);)
         if (Py_IS_TYPE(value, &PyWrapperDescr_Type) && PyDescr_TYPE(value) == type &&
-            ((PyWrapperDescrObject *)value)->d_wrapped == (void *)function && PyList_Append(wrappers, value) < 0)
+            ((PyWrapperDescrObject *)value)->d_wrapped == (void *)function &&
+            PyList_Append(wrappers, value) < 0)
             Py_CLEAR(wrappers);
     return wrappers;
 }
@@ -167,7 +169,8 @@ PyObject *hook_slot(PyObject *Py_UNUSED(module), PyObject *args) {
     while (i < Py_ARRAY_LENGTH(SLOTS) && strcmp(SLOTS[i].name, name) != 0) i++;
     if (i == Py_ARRAY_LENGTH(SLOTS)) Py_RETURN_FALSE;
 
-    Hook hook = {.style = SLOTS[i].style, .probe = probe, .owner = (PyObject *)type, .offset = SLOTS[i].offset};
+    Hook hook = {
+        .style = SLOTS[i].style, .probe = probe, .owner = (PyObject *)type, .offset = SLOTS[i].offset};
     Entry *slot = slot_of(type, &hook);
     if (!slot || !*slot || !is_writable(slot)) Py_RETURN_FALSE;
     hook.original = *slot;
@@ -199,7 +202,8 @@ static int find_file(struct dl_phdr_info *library, size_t Py_UNUSED(size), void 
     Search *search = data;
     for (int i = 0; i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        if (segment->p_type == PT_LOAD && search->address - (library->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+        if (segment->p_type == PT_LOAD &&
+            search->address - (library->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
             search->file = library->dlpi_name;
     }
     return search->file != NULL;

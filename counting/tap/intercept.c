@@ -98,8 +98,8 @@ static void describe_primitive(Event *event, const Probe *probe, const Arguments
 }
 
 /* Out of line, so that the key is not on the stack while the real call runs. */
-static NOINLINE PyObject *record_primitive(const Call *call, const Probe *probe, PyObject *result, const Span *span,
-                                           const Sample *samples, bool held_calls) {
+static NOINLINE PyObject *record_primitive(const Call *call, const Probe *probe, PyObject *result,
+                                           const Span *span, const Sample *samples, bool held_calls) {
     Event event;
     Raised raised;
     event_begin(&event, span, &raised, result);
@@ -166,7 +166,7 @@ static PyObject *run_foreign(const Call *call, const Probe *probe) {
     return result == Py_NotImplemented ? result : record_foreign(call, probe, result, &span, rounded);
 }
 
-/* The primitives inside carry this call's description. A key with None for its call marks that it returned. */
+/* The primitives inside carry this call's description. A key whose call is None marks its return. */
 static NOINLINE PyObject *run_whole(const Call *call, const Probe *probe) {
     Event *function = PyMem_Calloc(2, sizeof *function), *returned = function + 1; /* greenlets move stacks */
     if (!function) return PyErr_NoMemory();
@@ -203,8 +203,8 @@ static NOINLINE PyObject *record_priced(PyObject *price, PyObject *result, const
     Raised raised;
     PyObject *text, *costs[COSTS];
     event_begin(&event, span, &raised, result);
-    if (PyArg_ParseTuple(price, "UO!O!O!O!", &text, &PyLong_Type, &costs[0], &PyLong_Type, &costs[1], &PyLong_Type,
-                         &costs[2], &PyLong_Type, &costs[3])) {
+    if (PyArg_ParseTuple(price, "UO!O!O!O!", &text, &PyLong_Type, &costs[0], &PyLong_Type, &costs[1],
+                         &PyLong_Type, &costs[2], &PyLong_Type, &costs[3])) {
         event.costs = result ? costs : NULL;
         key_tuple(&event.key, 2);
         key_text(&event.key, text);
@@ -256,7 +256,8 @@ PyObject *note_priced(PyObject *Py_UNUSED(module), PyObject *given) {
 
 static NOINLINE PyObject *price_of(PyObject *pricer, const Arguments *arguments) {
     PyObject *args = PyTuple_New(arguments->count), *keywords = PyDict_New(), *name, *value, *price = NULL;
-    for (Py_ssize_t i = 0; args && i < arguments->count; i++) PyTuple_SET_ITEM(args, i, Py_NewRef(arguments->args[i]));
+    for (Py_ssize_t i = 0; args && i < arguments->count; i++)
+        PyTuple_SET_ITEM(args, i, Py_NewRef(arguments->args[i]));
     for (Py_ssize_t at = 0; keywords && next_keyword(arguments, &at, &name, &value);)
         if (PyDict_SetItem(keywords, name, value) < 0) Py_CLEAR(keywords);
     if (args && keywords) price = ask_price(pricer, arguments->self, args, keywords);
@@ -265,12 +266,13 @@ static NOINLINE PyObject *price_of(PyObject *pricer, const Arguments *arguments)
     return price;
 }
 
-/* As hook_identity has it. Functions that a library makes as it runs are known by the code that they share. */
+/* As hook_identity has it. Functions that a library makes as it runs are known by their shared code. */
 static const void *identity_of(const Call *call) {
     const Hook *hook = call->hook;
     if (hook->style != STYLE_CALL) return hook->method;
     PyObject *self = call->arguments.self;
-    return hook->owner == (PyObject *)&PyCFunction_Type ? (void *)PyCFunction_GET_FUNCTION(self) : (void *)self;
+    return hook->owner == (PyObject *)&PyCFunction_Type ? (void *)PyCFunction_GET_FUNCTION(self)
+                                                        : (void *)self;
 }
 
 static PyObject *run_probe(const Call *call, const Probe *probe) {
@@ -324,7 +326,7 @@ __attribute__((used)) void *tap_dispatch(void *a, void *b, void *c, void *d, voi
     const Hook *hook = &hooks[index];
     int role = hook->probe->role;
     bool unwatched = !ledgers_open || (this_thread.silenced && role != ROLE_IMPORT);
-    if (unwatched || (role == ROLE_SCALAR && hook->style == STYLE_BINARY && (PyArray_Check(a) || PyArray_Check(b))))
-        return hook->original(a, b, c, d, e);
+    bool is_operator = role == ROLE_SCALAR && hook->style == STYLE_BINARY;
+    if (unwatched || (is_operator && (PyArray_Check(a) || PyArray_Check(b)))) return hook->original(a, b, c, d, e);
     return intercept(a, b, c, d, e, hook);
 }

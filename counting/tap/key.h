@@ -54,7 +54,9 @@ static inline void key_word(Key *key, uint64_t word) {
 }
 
 /* Compared by identity, and borrowed until a ledger keeps the key. NULL reads back as None. */
-static inline void key_object(Key *key, PyObject *object) { key_word(key, (uintptr_t)(object ? object : Py_None)); }
+static inline void key_object(Key *key, PyObject *object) {
+    key_word(key, (uintptr_t)(object ? object : Py_None));
+}
 
 static inline void key_flag(Key *key, bool flag) { key_object(key, flag ? Py_True : Py_False); }
 

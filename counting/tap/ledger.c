@@ -31,7 +31,8 @@ static PyObject *open_ledgers; /* a tuple */
 
 static uint64_t hash_of(const Key *key) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < key->size; i++) hash = (hash << 7 | hash >> 57) + key->words[i] * 0x9e3779b97f4a7c15u;
+    for (size_t i = 0; i < key->size; i++)
+        hash = (hash << 7 | hash >> 57) + key->words[i] * 0x9e3779b97f4a7c15u;
     return mix(hash);
 }
 
@@ -57,7 +58,8 @@ static bool grow(Ledger *ledger) {
 static Row *find_row(const Ledger *ledger, const Key *key, uint64_t hash) {
     if (ledger->each_call || !ledger->count) return NULL;
     for (Row *row = ledger->buckets[hash & (ledger->capacity - 1)]; row; row = row->next_in_bucket)
-        if (row->hash == hash && row->size == key->size && !memcmp(row->words, key->words, key->size * 8)) return row;
+        if (row->hash == hash && row->size == key->size && !memcmp(row->words, key->words, key->size * 8))
+            return row;
     return NULL;
 }
 
@@ -118,7 +120,8 @@ static void record_or_lose(PyObject *object, const Event *event, uint64_t hash) 
 void ledgers_record(const Event *event, PyObject *also) {
     uint64_t hash = hash_of(&event->key);
     for (Py_ssize_t i = 0; ledgers_open && i < PyTuple_GET_SIZE(open_ledgers); i++)
-        if (PyTuple_GET_ITEM(open_ledgers, i) != also) record_or_lose(PyTuple_GET_ITEM(open_ledgers, i), event, hash);
+        if (PyTuple_GET_ITEM(open_ledgers, i) != also)
+            record_or_lose(PyTuple_GET_ITEM(open_ledgers, i), event, hash);
     if (also) record_or_lose(also, event, hash);
 }
 
@@ -128,7 +131,8 @@ PyObject *ledgers_set(PyObject *Py_UNUSED(module), PyObject *ledgers) {
     bool sample = false;
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(ledgers); i++) {
         const Ledger *ledger = (Ledger *)PyTuple_GET_ITEM(ledgers, i);
-        if (!Py_IS_TYPE((PyObject *)ledger, &LedgerType)) return PyErr_Format(PyExc_TypeError, "expected a ledger");
+        if (!Py_IS_TYPE((PyObject *)ledger, &LedgerType))
+            return PyErr_Format(PyExc_TypeError, "expected a ledger");
         meters |= ledger->meter >= 0 ? 1u << ledger->meter : 0;
         sample |= ledger->sample_values;
     }
@@ -158,7 +162,8 @@ static void ledger_dealloc(PyObject *self) {
         key_each_object(row->words, row->size, Py_DecRef);
         for (int cost = 0; row->costs && cost < COSTS; cost++) Py_XDECREF(row->costs[cost]);
         PyMem_Free(row->costs);
-        for (int input = 0; row->samples && input < SAMPLED_INPUTS; input++) PyMem_Free(row->samples[input].data);
+        for (int input = 0; row->samples && input < SAMPLED_INPUTS; input++)
+            PyMem_Free(row->samples[input].data);
         PyMem_Free(row->samples);
         PyMem_Free(row);
     }
@@ -183,8 +188,9 @@ static PyObject *ledger_samples(PyObject *self, PyObject *number) {
     PyObject *samples = row ? PyList_New(0) : NULL;
     for (int input = 0; samples && row->samples && input < SAMPLED_INPUTS; input++) {
         const Reservoir *sample = &row->samples[input];
-        PyObject *pair = Py_BuildValue("Ny#", PyArray_DescrFromType(sample->type), sample->count ? sample->data : "",
-                                       (Py_ssize_t)sample->count * sample->itemsize);
+        PyObject *pair =
+            Py_BuildValue("Ny#", PyArray_DescrFromType(sample->type), sample->count ? sample->data : "",
+                          (Py_ssize_t)sample->count * sample->itemsize);
         if (!pair || PyList_Append(samples, pair) < 0) Py_CLEAR(samples);
         Py_XDECREF(pair);
     }
@@ -200,7 +206,8 @@ static PyObject *ledger_next_change(PyObject *self, PyObject *Py_UNUSED(args)) {
     PyObject **costs = row->costs && row->costs[COSTS - 1] ? row->costs : NULL;
     return Py_BuildValue("nKKLN", (Py_ssize_t)row->index, (unsigned long long)row->times,
                          (unsigned long long)row->measured, (long long)row->amount,
-                         costs ? PyTuple_Pack(COSTS, costs[0], costs[1], costs[2], costs[3]) : PyTuple_New(0));
+                         costs ? PyTuple_Pack(COSTS, costs[0], costs[1], costs[2], costs[3])
+                               : PyTuple_New(0));
 }
 
 static PyMethodDef ledger_methods[] = {

@@ -20,14 +20,16 @@ static PyMethodDef functions[] = {
     {0},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_tap", .m_size = -1, .m_methods = functions};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_tap", .m_size = -1,
+                                 .m_methods = functions};
 
 static int add_members(PyObject *module) {
     if (assignments_setup() < 0 || describe_setup() < 0 || foreign_setup() < 0 || key_setup() < 0) return -1;
     PyTypeObject *types[] = {&ProbeType, &LedgerType, &PausedType, ArrayType};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(types); i++)
         if (PyModule_AddType(module, types[i]) < 0) return -1;
-    if (PyModule_AddObjectRef(module, "scope", scope_variable = PyContextVar_New("flopcal.scope", NULL)) < 0) return -1;
+    if (PyModule_AddObjectRef(module, "scope", scope_variable = PyContextVar_New("flopcal.scope", NULL)) < 0)
+        return -1;
     return PyModule_AddIntMacro(module, MAX_METERS);
 }
 

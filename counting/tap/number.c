@@ -33,7 +33,8 @@ static bool from_double(const void *data, uint64_t *bits) {
 static bool from_single(const void *data, uint64_t *bits) {
     uint32_t single;
     memcpy(&single, data, sizeof single);
-    uint64_t size = single & 0x7fffffff, wide = size ? (size << 29) + ((uint64_t)(BIAS - 127) << FRACTION_BITS) : 0;
+    uint64_t size = single & 0x7fffffff;
+    uint64_t wide = size ? (size << 29) + ((uint64_t)(BIAS - 127) << FRACTION_BITS) : 0;
     wide = single == SINGLE_THIRD ? THIRD : wide | (uint64_t)(single >> 31) << 63;
     return from_double(&wide, bits);
 }
@@ -62,5 +63,6 @@ bool kept_number(PyObject *number, uint64_t *bits) {
         int type = PyArray_TYPE((PyArrayObject *)number);
         return (PyTypeNum_ISFLOAT(type) || PyTypeNum_ISINTEGER(type)) && from_other(number, bits);
     }
-    return (PyArray_IsScalar(number, Integer) || PyArray_IsScalar(number, Floating)) && from_other(number, bits);
+    return (PyArray_IsScalar(number, Integer) || PyArray_IsScalar(number, Floating)) &&
+           from_other(number, bits);
 }

@@ -6,9 +6,11 @@
 static PyObject *probe_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     int role, sampled;
     PyObject *tag, *positional, *keywords;
-    if (!PyArg_ParseTuple(args, "iOSO!i", &role, &tag, &positional, &PyDict_Type, &keywords, &sampled)) return NULL;
+    if (!PyArg_ParseTuple(args, "iOSO!i", &role, &tag, &positional, &PyDict_Type, &keywords, &sampled))
+        return NULL;
     if (PyBytes_GET_SIZE(positional) == 0 || sampled > SAMPLED_INPUTS)
-        return PyErr_Format(PyExc_ValueError, "a probe needs a mode, and samples at most %d inputs", SAMPLED_INPUTS);
+        return PyErr_Format(PyExc_ValueError, "a probe needs a mode, and samples at most %d inputs",
+                            SAMPLED_INPUTS);
     Probe *probe = (Probe *)type->tp_alloc(type, 0);
     if (!probe) return NULL;
     probe->role = role;
@@ -45,23 +47,31 @@ static Assignment cache[CACHED_ASSIGNMENTS];
 
 int assignments_setup(void) { return (probes = PyDict_New()) && (pricers = PyDict_New()) ? 0 : -1; }
 
-static Assignment *cached(const void *identity) { return &cache[mix((uintptr_t)identity) % CACHED_ASSIGNMENTS]; }
+static Assignment *cached(const void *identity) {
+    return &cache[mix((uintptr_t)identity) % CACHED_ASSIGNMENTS];
+}
 
 /* Valid until Python code next runs. */
 const Assignment *assignment_of(const void *identity) {
     Assignment *found = cached(identity);
     if (found->identity == identity) return found;
     PyObject *number = PyLong_FromVoidPtr((void *)identity);
-    *found = (Assignment){0};
-    if (number) *found = (Assignment){identity, (Probe *)PyDict_GetItem(probes, number), PyDict_GetItem(pricers, number)};
-    else PyErr_Clear();
+    if (!number) PyErr_Clear();
+    found->identity = number ? identity : NULL;
+    found->probe = number ? (Probe *)PyDict_GetItem(probes, number) : NULL;
+    found->pricer = number ? PyDict_GetItem(pricers, number) : NULL;
     Py_XDECREF(number);
     return found;
 }
 
 static PyObject *assign(PyObject *table, PyObject *identity, PyObject *value) {
-    PyObject *old = Py_XNewRef(PyDict_GetItem(table, identity)); /* to be freed only once the cache is rid of it */
-    int status = value != Py_None ? PyDict_SetItem(table, identity, value) : old ? PyDict_DelItem(table, identity) : 0;
+    /* The old value is freed only once the cache is rid of it. */
+    PyObject *old = Py_XNewRef(PyDict_GetItem(table, identity));
+    int status = 0;
+    if (value != Py_None)
+        status = PyDict_SetItem(table, identity, value);
+    else if (old)
+        status = PyDict_DelItem(table, identity);
     *cached(PyLong_AsVoidPtr(identity)) = (Assignment){0};
     Py_XDECREF(old);
     return status < 0 || PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
@@ -70,11 +80,13 @@ static PyObject *assign(PyObject *table, PyObject *identity, PyObject *value) {
 PyObject *assign_probe(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *identity, *probe;
     if (!PyArg_ParseTuple(args, "O!O", &PyLong_Type, &identity, &probe)) return NULL;
-    if (probe != Py_None && !Py_IS_TYPE(probe, &ProbeType)) return PyErr_Format(PyExc_TypeError, "expected a probe");
+    if (probe != Py_None && !Py_IS_TYPE(probe, &ProbeType))
+        return PyErr_Format(PyExc_TypeError, "expected a probe");
     return assign(probes, identity, probe);
 }
 
 PyObject *assign_pricer(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *identity, *pricer;
-    return PyArg_ParseTuple(args, "O!O", &PyLong_Type, &identity, &pricer) ? assign(pricers, identity, pricer) : NULL;
+    if (!PyArg_ParseTuple(args, "O!O", &PyLong_Type, &identity, &pricer)) return NULL;
+    return assign(pricers, identity, pricer);
 }

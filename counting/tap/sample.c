@@ -14,16 +14,21 @@ static const char *element_at(PyArrayObject *array, npy_intp index) {
     return PyArray_NDIM(array) ? element + index * PyArray_STRIDE(array, 0) : element;
 }
 
-/* One element from a scattered place in each of SAMPLE_SIZE equal parts, so no period in the data can hide. */
+/* A scattered place in one of SAMPLE_SIZE equal parts, so that no period in the data can hide. */
+static npy_intp index_in_part(int part, npy_intp size) {
+    uint64_t scatter = mix(calls_sampled * SAMPLE_SIZE + part) % size;
+    return part * (size / SAMPLE_SIZE) + (part * (size % SAMPLE_SIZE) + scatter) / SAMPLE_SIZE;
+}
+
 static void sample_array(Sample *sample, PyArrayObject *array) {
     npy_intp size = PyArray_SIZE(array), itemsize = PyArray_ITEMSIZE(array);
-    if (!PyArray_ISNUMBER(array) || PyArray_ISBYTESWAPPED(array) || itemsize > (npy_intp)sizeof(npy_cdouble)) return;
+    if (!PyArray_ISNUMBER(array) || PyArray_ISBYTESWAPPED(array) || itemsize > (npy_intp)sizeof(npy_cdouble))
+        return;
     sample->type = PyArray_TYPE(array);
     sample->itemsize = (int)itemsize;
     sample->count = size < SAMPLE_SIZE ? (int)size : SAMPLE_SIZE;
     for (int part = 0; part < sample->count; part++) {
-        npy_intp index = part;
-        if (size > SAMPLE_SIZE) index = (part * size + mix(calls_sampled * SAMPLE_SIZE + part) % size) / SAMPLE_SIZE;
+        npy_intp index = size > SAMPLE_SIZE ? index_in_part(part, size) : part;
         memcpy(sample->data + part * itemsize, element_at(array, index), itemsize);
     }
 }

@@ -7,9 +7,18 @@ import re
 from collections.abc import Callable
 from math import inf, prod
 
-from flopcal.counting.opcall import OpCall, Operand
+from flopcal.counting.opcall import OpCall, Operand, is_floating
 from flopcal.counting.tap._tap import Array, Probe
-from flopcal.counting.tap.probes import Reader, Role, Seen, UnreadableError, axes, operand, probe
+from flopcal.counting.tap.probes import (
+    Reader,
+    Role,
+    Seen,
+    UnreadableError,
+    axes,
+    operand,
+    probe,
+    working_dtype,
+)
 
 _GENERAL, _TRIANGULAR, _SYMMETRIC = (-1, 0), (21, 22), (101, 201, 211)  # SciPy's codes for assume_a
 _MINKOWSKI = {1: "cityblock", 2: "euclidean", inf: "chebyshev"}
@@ -38,8 +47,10 @@ def _matrix(choose: Callable[[Seen], tuple[str, str]] = lambda seen: ("", "")) -
             return None
         op, variant = choose(seen)
         inputs = _arrays(seen, "a", "b")
+        dtype = working_dtype(each.dtype for each in inputs)  # a real matrix can have complex results
+        dtype = dtype if is_floating(dtype) else ""
         outputs = inputs[1:] if "solve" in seen.op else seen.outputs
-        return seen.call(inputs, outputs, op=op and f"scipy.linalg.{op}", variant=variant)
+        return seen.call(inputs, outputs, op=op and f"scipy.linalg.{op}", variant=variant, dtype=dtype)
 
     return read
 

@@ -91,7 +91,8 @@ static Site find_site(bool look_for_import) {
             site.line = place.line;
             found = place.kind <= FILE_INSTALLED;
             if (place.named && place.kind == FILE_NUMPY) site.numpy = place.code;
-            if (place.named && (place.kind == FILE_NUMPY || place.kind == FILE_LIBRARY)) site.library = place.code;
+            if (place.named && (place.kind == FILE_NUMPY || place.kind == FILE_LIBRARY))
+                site.library = place.code;
         }
         bool done = place.kind == FILE_USER || (found && !look_for_import);
         Py_SETREF(frame, done ? NULL : PyFrame_GetBack(frame));
@@ -99,8 +100,8 @@ static Site find_site(bool look_for_import) {
     return site;
 }
 
-/* Adds (file, line, outermost NumPy code, outermost library code, whether a library is being imported, scope).
-   Returns a reference that must be kept until the key has been recorded, or NULL. */
+/* Adds (file, line, outermost NumPy code, outermost library code, whether a library is being imported,
+   scope). Returns a reference that must be kept until the key has been recorded, or NULL. */
 PyObject *describe_site(Key *key, bool look_for_import) {
     Site site = find_site(look_for_import);
     PyObject *scope = NULL;

@@ -66,7 +66,8 @@ typedef struct {
 } Arguments;
 
 /* Like PyDict_Next, for either way of passing keywords. */
-static inline bool next_keyword(const Arguments *arguments, Py_ssize_t *position, PyObject **name, PyObject **value) {
+static inline bool next_keyword(const Arguments *arguments, Py_ssize_t *position, PyObject **name,
+                                PyObject **value) {
     if (arguments->dict) return PyDict_Next(arguments->dict, position, name, value);
     if (!arguments->names || *position >= PyTuple_GET_SIZE(arguments->names)) return false;
     *name = PyTuple_GET_ITEM(arguments->names, *position);
@@ -198,7 +199,8 @@ void ledgers_record(const Event *event, PyObject *also);
 
 int describe_setup(void);
 bool is_overridden(const Arguments *arguments);
-void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result, bool failed);
+void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result,
+                   bool failed);
 void describe_result(Event *event, PyObject *result);
 bool kept_number(PyObject *number, uint64_t *bits);
 

@@ -44,8 +44,10 @@ Entry trampoline(int index) { return (Entry)((uintptr_t)tap_trampolines + (uintp
 #define EACH_OCTAL_INDEX(X) \
     TIMES_512(X, 00) TIMES_512(X, 01) TIMES_512(X, 02) TIMES_512(X, 03) \
     TIMES_512(X, 04) TIMES_512(X, 05) TIMES_512(X, 06) TIMES_512(X, 07)
-#define DEFINE(i) \
-    static void *entry_##i(void *a, void *b, void *c, void *d, void *e) { return tap_dispatch(a, b, c, d, e, i); }
+#define DEFINE(i)                                                                                            \
+    static void *entry_##i(void *a, void *b, void *c, void *d, void *e) {                                    \
+        return tap_dispatch(a, b, c, d, e, i);                                                               \
+    }
 #define NAME(i) entry_##i,
 
 EACH_OCTAL_INDEX(DEFINE)

@@ -4,6 +4,7 @@ import ctypes
 import subprocess
 import sysconfig
 
+import cffi
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,6 +140,13 @@ def test_an_unknown_extension_with_hidden_data_and_read_only_methods(tmp_path, m
     from solver import advance, idle
 
     assert counted(lambda: (advance(), idle(1, 2), advance())).unmodelled == {"solver.advance": 2}
+
+
+def test_a_library_opened_with_cffi():
+    ffi = cffi.FFI()
+    ffi.cdef("double cbrt(double);")
+    libm = ffi.dlopen("libm.so.6")
+    assert [name.partition(":")[0] for name in counted(lambda: libm.cbrt(2)).unmodelled] == ["cffi"]
 
 
 @pytest.mark.foreign

@@ -36,11 +36,21 @@ ARGUMENTS = [
     (0.5, SIZE + 0.5, 1.0),
     ("ij,jk", MATRIX, MATRIX),
 ]
-#: They touch files, the process or NumPy's settings, or allocate by the product of their arguments.
+#: They touch files, the process or NumPy's settings, or they allocate or move memory at will.
 NOT_CALLED = {
     *("test", "info", "show_config", "show_runtime", "save", "savez", "savez_compressed", "savetxt", "load"),
     *("loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "tofile", "dump", "set_printoptions"),
-    *("setbufsize", "seterr", "seterrcall", "seed", "set_state", "set_bit_generator", "meshgrid", "ndarray"),
+    *(
+        "setbufsize",
+        "seterr",
+        "seterrcall",
+        "seed",
+        "set_state",
+        "set_bit_generator",
+        "meshgrid",
+        "resize",
+        "ndarray",
+    ),
 }
 #: Conversions cost 0, also those that take a little arithmetic: to text, and to unsigned integers.
 CONVERSIONS = {"array2string", "array_repr", "array_str", "str_", "bytes_", "uint32", "uintc", "uint64"}
