@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import json
 import multiprocessing
 import os
@@ -179,6 +180,7 @@ class _Worker:
 
 def _serve(jobs: Sequence[Job], job: int, pipe: Any, parent: int, last_words: IO[bytes]) -> None:
     _become_expendable(parent)
+    gc.freeze()  # collecting what it inherited would copy the pages, and take time
     faulthandler.enable(last_words, all_threads=False)
     while True:
         outcome = Outcome("done")

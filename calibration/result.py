@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -210,13 +211,18 @@ def sample_of(row: Row) -> Sample:
         size=parse_size(row["size"]),
         seed=row["seed"],
         role=row["role"],
-        call=OpCall.from_json(json.loads(row["call"])),
+        call=_call_of(row["call"]),
         values=tuple(tuple(map(float, values)) for values in json.loads(row["values"])),
         analytic=row["analytic"],
         measured=row["measured"],
         by_class=None if None in lanes.values() else {kind: count for kind, count in lanes.items() if count},
         traced=_whole(row["traced"]),
     )
+
+
+@lru_cache(maxsize=64)  # a study of values makes the same call hundreds of times over
+def _call_of(text: str) -> OpCall:
+    return OpCall.from_json(json.loads(text))
 
 
 def _whole(value: float | None) -> int | None:
