@@ -1,5 +1,5 @@
-/* The signal is the one with which glibc makes setuid reach every thread. Programs can neither block it, wait for
-   it nor handle it, and debuggers let it pass. glibc's own uses are told from ours, and handed on. */
+/* The signal is the one with which glibc makes setuid reach every thread. Programs can neither block it,
+   wait for it nor handle it, and debuggers let it pass. glibc's own uses of it are handed on. */
 #include "adopt.h"
 
 #include <errno.h>
@@ -12,10 +12,8 @@
 
 enum { KERNEL_SA_RESTORER = 0x04000000 };
 
-enum invitation { NONE, SENT, DECLINED, OVERDUE };
-
 #define POLL_NS (MILLISECOND / 2)
-#define DEAF_AFTER_NS (25 * MILLISECOND)
+#define LONG_SLEEP_NS (25 * MILLISECOND)
 
 static struct kernel_sigaction libc_action;
 static _Atomic int answers;
@@ -26,7 +24,8 @@ static bool has_relative_timeout(const struct system_call *call) {
     if (call->number == SYS_poll) return (int)call->arguments[2] > 0;
 #endif
     if (call->number == SYS_clock_nanosleep) return !(call->arguments[1] & TIMER_ABSTIME);
-    if (call->number == SYS_futex) return (call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call->arguments[3];
+    if (call->number == SYS_futex)
+        return (call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call->arguments[3];
     return call->number == SYS_nanosleep;
 }
 
@@ -49,7 +48,7 @@ static bool would_be_cut_short(const struct system_call *call) {
 }
 
 static void answer(struct context *context, enum invitation outcome) {
-    if (atomic_exchange(&context->invitation, outcome) == OVERDUE) incidents[TRACE_UNSEEN]++;
+    if (atomic_exchange(&context->invitation, outcome) == BLOCKED) incidents[TRACE_UNSEEN]++;
     answers++;
     SYSCALL(SYS_futex, &answers, FUTEX_WAKE_PRIVATE, 1);
 }
@@ -68,7 +67,7 @@ static void resume_sleep(ucontext_t *frame, const struct sleep *sleep) {
 
 static void accept_invitation(struct context *context, ucontext_t *frame) {
     if (context->state != NATIVE) {
-        answer(context, NONE);
+        answer(context, UNINVITED);
         return;
     }
     if (context_holds(context, arch_frame_pc(frame))) { /* on the last instruction of the `leave` gate */
@@ -79,7 +78,7 @@ static void accept_invitation(struct context *context, ucontext_t *frame) {
     bool interrupted = arch_frame_interrupted(frame, &sleep);
     context->duty.is_interrupted = false;
     context->state = INSIDE;
-    answer(context, NONE);
+    answer(context, UNINVITED);
     if (interrupted) resume_sleep(frame, &sleep);
     context->target = arch_frame_pc(frame);
     arch_set_frame_pc(frame, (uintptr_t)context->gates.arrive);
@@ -110,12 +109,13 @@ static bool install_handler(void) {
 }
 
 static void invite(struct context *context) {
-    if (procfs_read_sleep(context->thread, &context->sleep) && would_be_cut_short(&context->sleep.call)) return;
+    if (procfs_read_sleep(context->thread, &context->sleep) && would_be_cut_short(&context->sleep.call))
+        return;
     siginfo_t info = {.si_signo = INVITATION_SIGNAL, .si_code = SI_QUEUE};
     info.si_value.sival_ptr = &answers;
     context->invitation = SENT;
     if (SYSCALL(SYS_rt_tgsigqueueinfo, current_process(), context->thread, INVITATION_SIGNAL, &info) < 0)
-        context->invitation = NONE;
+        context->invitation = UNINVITED;
 }
 
 static void await_answer(struct context *context, int64_t deadline) {
@@ -123,17 +123,18 @@ static void await_answer(struct context *context, int64_t deadline) {
         int seen = answers, expected = SENT;
         if (context->invitation == DECLINED) {
             SYSCALL(SYS_sched_yield);
-            context->invitation = NONE;
+            context->invitation = UNINVITED;
             if (monotonic_ns() < deadline) invite(context);
         }
         if (context->invitation != SENT) return;
         struct timespec timeout = {.tv_nsec = POLL_NS};
         if (SYSCALL(SYS_futex, &answers, FUTEX_WAIT_PRIVATE, seen, &timeout) != -ETIMEDOUT) continue;
-        /* A signal wakes any thread that can take it, so one that sleeps on has it blocked. */
         struct sleep sleep;
         asleep_ns = procfs_read_sleep(context->thread, &sleep) ? asleep_ns + POLL_NS : 0;
-        if (asleep_ns >= DEAF_AFTER_NS || !thread_exists(context->thread) || monotonic_ns() > deadline)
-            atomic_compare_exchange_strong(&context->invitation, &expected, OVERDUE);
+        if (asleep_ns < LONG_SLEEP_NS && thread_exists(context->thread) && monotonic_ns() < deadline)
+            continue;
+        bool blocked = procfs_blocked_signals(context->thread) >> (INVITATION_SIGNAL - 1) & 1;
+        atomic_compare_exchange_strong(&context->invitation, &expected, blocked ? BLOCKED : DELAYED);
     }
 }
 
@@ -142,7 +143,7 @@ bool adopt_threads(const struct context *self) {
     FOR_EACH_THREAD(context) any |= context->is_wanted = context != self && context->state == NATIVE;
     if (!any || !install_handler()) return false;
     FOR_EACH_THREAD(context)
-        if (context->is_wanted && context->invitation != OVERDUE) invite(context);
+        if (context->is_wanted && context->invitation < DELAYED) invite(context);
 
     bool changed = false;
     int64_t deadline = monotonic_ns() + PATIENCE_NS;

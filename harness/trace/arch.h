@@ -57,7 +57,7 @@ ucontext_t *arch_signal_frame(const struct context *context);
 
 uintptr_t arch_frame_pc(const ucontext_t *frame);
 void arch_set_frame_pc(ucontext_t *frame, uintptr_t pc);
-/* Whether the signal made a system call fail with EINTR. If so `sleep`, which may be out of date, now names it. */
+/* Whether the signal made a system call fail with EINTR. If so, brings `sleep` up to date with that call. */
 bool arch_frame_interrupted(const ucontext_t *frame, struct sleep *sleep);
 /* Makes the frame issue that call again, or return `result` from it. */
 void arch_frame_repeat_call(ucontext_t *frame, const struct sleep *sleep);

@@ -24,7 +24,9 @@ int current_thread(void) { return (int)SYSCALL(SYS_gettid); }
 
 int current_process(void) { return (int)SYSCALL(SYS_getpid); }
 
-bool thread_exists(int thread) { return thread > 0 && SYSCALL(SYS_tgkill, current_process(), thread, 0) != -ESRCH; }
+bool thread_exists(int thread) {
+    return thread > 0 && SYSCALL(SYS_tgkill, current_process(), thread, 0) != -ESRCH;
+}
 
 static int64_t clock_ns(clockid_t clock) {
     struct timespec now;

@@ -86,7 +86,8 @@ static void note_overlaps(trace_block *block) {
     for (trace_block *other = blocks; other; other = other->outer) {
         if (other->thread == block->thread) continue;
         block->overlapped = true;
-        if (block->owner->creator != other->owner || block->owner->birth <= other->births) other->overlapped = true;
+        if (block->owner->creator != other->owner || block->owner->birth <= other->births)
+            other->overlapped = true;
     }
 }
 

@@ -46,7 +46,8 @@ void cache_empty(struct context *context) {
 /* Makes room for one more block. Counts live outside the cache, so emptying it loses nothing. */
 static bool emptied_for_room(struct context *context) {
     const struct cache *cache = &context->cache;
-    if (cache->block_count < cache->capacity && cache->exit_count + BLOCK_EXITS <= cache->capacity * EXITS_PER_BLOCK &&
+    if (cache->block_count < cache->capacity &&
+        cache->exit_count + BLOCK_EXITS <= cache->capacity * EXITS_PER_BLOCK &&
         cache->hot + 2 * BLOCK_BYTES <= cache->first_cold && cache->cold + BLOCK_BYTES <= cache->end)
         return false;
     overflows++;
@@ -75,7 +76,8 @@ static struct block *new_block(struct context *context, uintptr_t pc) {
     uint32_t *bucket = &cache->buckets[ARCH_LANDING_SLOT(pc)];
     struct block *block = &cache->blocks[cache->block_count++];
     *block = (struct block){.pc = pc, .code = (uint32_t)(cache->hot - cache->code), .next = *bucket};
-    atomic_signal_fence(memory_order_release); /* a signal handler may jump out, and leave us to cache_empty */
+    /* A signal handler may jump out at any point, and cache_empty must then find the bucket. */
+    atomic_signal_fence(memory_order_release);
     *bucket = (uint32_t)(block - cache->blocks);
     if (!images_trust(pc)) block->redirect = (uint32_t)(arch_emit_jump(context, cache->hot) - cache->code);
     translate(context, block);

@@ -30,7 +30,7 @@ static void retire(struct context *context) {
 
 void census_clear(struct context *survivor) {
     FOR_EACH_CONTEXT(context) {
-        context->midwife = NULL;
+        context->cloner = NULL;
         context->meter.busy = false;
         context_summon(context);
         if (context == survivor) continue;
@@ -39,7 +39,7 @@ void census_clear(struct context *survivor) {
     }
     if (!survivor) return;
     survivor->thread = current_thread();
-    survivor->invitation = 0;
+    survivor->invitation = UNINVITED;
     survivor->state = NATIVE;
 }
 
@@ -62,8 +62,8 @@ static bool review_exited(struct context *context) {
     return false;
 }
 
-/* A thread that computes while we think it in a system call has jumped out of a signal handler between blocks.
-   One tick of user time proves nothing: it may fall just before or after the call. */
+/* A thread that computes while we think it in a system call has jumped out of a signal handler between
+   blocks. One tick of user time proves nothing: it may fall just before or after the call. */
 static bool has_strayed(struct context *context, uint64_t calls, int64_t user_ns) {
     bool in_same_call = calls & 1 && calls == context->reviewed_calls && calls == context->calls;
     bool has_run = user_ns > context->cpu_ns;
@@ -87,8 +87,9 @@ static bool review_inside(struct context *context) {
 }
 
 static bool review_native(struct context *context) {
+    bool is_delayed = context->invitation == DELAYED;
     int64_t cpu_ns = thread_cpu_ns(context->thread);
-    if (cpu_ns != context->cpu_ns) incidents[TRACE_UNSEEN]++;
+    if (cpu_ns != context->cpu_ns && !is_delayed) incidents[TRACE_UNSEEN]++;
     context->cpu_ns = cpu_ns;
     if (cpu_ns >= 0 || thread_exists(context->thread)) return true;
     if (context->state == NATIVE) retire(context);

@@ -20,13 +20,14 @@ static struct context *no_context(void) {
 struct context *(*const volatile context_here)(void) = no_context;
 
 static struct context *create(bool is_deputy, int *error) {
-    /* The first thread to be measured does most of the work; the others should be cheap, since they may be many. */
+    /* The first thread to measure does most of the work; the others may be many, and should be cheap. */
     uint32_t capacity = is_deputy ? 1 << 14 : contexts ? 1 << 16 : 1 << 19;
     /* Data and code share a mapping, to be in reach of each other, but never a page. */
     size_t own_bytes = (sizeof(struct context) + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
     size_t data_bytes = own_bytes + cache_table_bytes(capacity), code_bytes = cache_code_bytes(capacity);
     size_t bytes = data_bytes + code_bytes;
-    long base = SYSCALL(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    long base = SYSCALL(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
     long result = base;
     if (!syscall_failed(base)) {
         result = SYSCALL(SYS_mprotect, base + data_bytes, code_bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
@@ -62,10 +63,12 @@ bool context_is_vacated(const struct context *context) {
 
 bool context_try_claim(struct context *context) {
     int state = context->state;
-    if (context->midwife || !(state == FREE || (state == EXITED && context_is_vacated(context)))) return false;
+    bool is_vacant = state == FREE || (state == EXITED && context_is_vacated(context));
+    if (!is_vacant || context->cloner) return false;
     int thread = context->thread;
     if (!atomic_compare_exchange_strong(&context->state, &state, CLAIMED)) return false;
-    if (state == FREE || (context->thread == thread && !context->midwife && context_is_vacated(context))) return true;
+    if (state == FREE || (context->thread == thread && !context->cloner && context_is_vacated(context)))
+        return true;
     context->state = EXITED; /* a whole thread came and went between the look and the claim */
     return false;
 }
@@ -78,7 +81,7 @@ struct context *context_claim(int *error) {
     context->is_retired = context->duty.is_interrupted = false;
     context->creator = context->offspring = NULL;
     context->calls += context->calls & 1;
-    context->invitation = 0;
+    context->invitation = UNINVITED;
     context->cpu_ns = 0;
     tally_resume(&context->tally);
     metering_take_over(context);

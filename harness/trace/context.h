@@ -16,6 +16,15 @@ enum state {
     EXITED,
 };
 
+/* What became of the signal that adopts a thread. */
+enum invitation {
+    UNINVITED, /* or it has been answered */
+    SENT,
+    DECLINED, /* it came at a bad moment, and should be sent again */
+    DELAYED,  /* the thread is busy in the kernel, and will take it before it runs any code */
+    BLOCKED,
+};
+
 struct system_call {
     long number, arguments[6];
 };
@@ -31,7 +40,7 @@ struct sleep {
 struct gates {
     uint8_t *arrive;       /* calls the dispatcher with ARRIVED */
     uint8_t *returned;     /* calls the dispatcher with RETURNED */
-    uint8_t *syscall;      /* makes the system call, then goes on as `returned`; may build a frame for unwinders */
+    uint8_t *syscall;      /* makes the call, in a frame for unwinders, then goes on as `returned` */
     uint8_t *bare_syscall; /* the same, for calls that read the stack or may take it away */
     uint8_t *clone;        /* makes the call, then jumps to `after_clone.parent` or `after_clone.child` */
     uint8_t *leave;        /* sets `state` to NATIVE, then jumps to `target` */
@@ -55,7 +64,7 @@ struct context {
     struct system_call call;
     _Atomic uint64_t calls; /* odd while in one */
     struct context *offspring;      /* for the thread that the current call creates */
-    struct context *_Atomic midwife; /* the parent, while it may still be in our clone gate */
+    struct context *_Atomic cloner; /* the parent, while it may still be in our clone gate */
     const struct context *creator;
     uint64_t birth; /* the value of `births` that it made */
     int64_t exit_ns;
@@ -77,7 +86,7 @@ struct context {
         uintptr_t return_pc, stack_low, stack_high;
     } duty;
 
-    /* The meter (meter.c). */
+    /* The meter (metering.c). */
     struct {
         _Atomic bool is_reader, busy;
         const trace_rule *_Atomic rule; /* of the thread's innermost block */

@@ -23,8 +23,9 @@ static struct context *interrupted_context(void) {
     return context;
 }
 
-/* A handler may interrupt copied code or the dispatcher at any instruction, so it needs a context of its own. */
-static __attribute__((noinline)) void run_from(struct context *deputy, int number, siginfo_t *info, void *frame) {
+/* A handler may interrupt copied code or the dispatcher anywhere, so it needs a context of its own. */
+static __attribute__((noinline)) void run_from(struct context *deputy, int number, siginfo_t *info,
+                                               void *frame) {
     deputy->duty.return_pc = (uintptr_t)__builtin_return_address(0);
     deputy->gates.enter();
     originals[number].handler(number, info, frame);
@@ -39,7 +40,8 @@ static void stand_in(int number, siginfo_t *info, void *frame) {
         const stack_t *alternate = &((ucontext_t *)frame)->uc_stack;
         bool on_alternate = (uintptr_t)frame - (uintptr_t)alternate->ss_sp < alternate->ss_size;
         deputy->duty.stack_low = on_alternate ? (uintptr_t)alternate->ss_sp : 0;
-        if ((uintptr_t)frame - (uintptr_t)context < sizeof *context) deputy->duty.stack_low = (uintptr_t)context;
+        if ((uintptr_t)frame - (uintptr_t)context < sizeof *context)
+            deputy->duty.stack_low = (uintptr_t)context;
         deputy->duty.stack_high = (uintptr_t)frame;
         deputy->duty.principal = context;
         context->duty.is_interrupted = true;
@@ -80,7 +82,8 @@ static bool needs_wrapping(handler_function handler) {
 
 static void wrap(int number) {
     struct kernel_sigaction action;
-    if (number == INVITATION_SIGNAL || !swap_action(number, NULL, &action) || !needs_wrapping(action.handler)) return;
+    if (number == INVITATION_SIGNAL || !swap_action(number, NULL, &action) || !needs_wrapping(action.handler))
+        return;
     originals[number].handler = action.handler;
     originals[number].takes_info = action.flags & SA_SIGINFO;
     action.handler = stand_in;
@@ -104,7 +107,8 @@ void handlers_unwrap(void) {
     for (uint64_t left = atomic_exchange(&wrapped, 0); left; left &= left - 1) {
         int number = __builtin_ctzll(left) + 1;
         struct kernel_sigaction action;
-        if (swap_action(number, NULL, &action) && restored(number, &action)) swap_action(number, &action, NULL);
+        if (swap_action(number, NULL, &action) && restored(number, &action))
+            swap_action(number, &action, NULL);
     }
 }
 

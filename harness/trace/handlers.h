@@ -18,7 +18,8 @@ struct kernel_sigaction {
 /* glibc's, for making setuid reach every thread; we share it (adopt.c). */
 enum { INVITATION_SIGNAL = 33 };
 
-static inline bool swap_action(int number, const struct kernel_sigaction *action, struct kernel_sigaction *old) {
+static inline bool swap_action(int number, const struct kernel_sigaction *action,
+                               struct kernel_sigaction *old) {
     return SYSCALL(SYS_rt_sigaction, number, action, old, sizeof(uint64_t)) == 0;
 }
 

@@ -5,7 +5,15 @@
 #include "context.h"
 
 /* An image is one word, so that threads need no lock: first page, page count and two flags. Zero is free. */
-enum { USED = 1, DISTRUSTED = 2, FLAGS = 3, FLAG_BITS = 2, COUNT_BITS = 20, PAGE_BITS = 12, MAX_IMAGES = 8192 };
+enum {
+    USED = 1,
+    DISTRUSTED = 2,
+    FLAGS = 3,
+    FLAG_BITS = 2,
+    COUNT_BITS = 20,
+    PAGE_BITS = 12,
+    MAX_IMAGES = 8192
+};
 
 _Atomic uint64_t images_generation;
 static _Atomic uint64_t images[MAX_IMAGES];
@@ -30,7 +38,8 @@ static bool overlaps(uint64_t image, uintptr_t start, size_t size) {
 
 static _Atomic uint64_t *find(uintptr_t pc) {
     for (unsigned index = 0, count = image_count; index < count; index++)
-        if (overlaps(atomic_load_explicit(&images[index], memory_order_relaxed), pc, 1)) return &images[index];
+        if (overlaps(atomic_load_explicit(&images[index], memory_order_relaxed), pc, 1))
+            return &images[index];
     return NULL;
 }
 
@@ -70,7 +79,8 @@ void images_remove(uintptr_t start, size_t size) {
         if (!overlaps(image, start, size)) continue;
         /* The loader maps an object whole, then lays the data over its tail: the head stays good. */
         uint64_t head = image_of(start_of(image), start);
-        if (atomic_exchange(&images[index], head ? head | (image & DISTRUSTED) : 0) & USED) images_invalidate();
+        if (atomic_exchange(&images[index], head ? head | (image & DISTRUSTED) : 0) & USED)
+            images_invalidate();
     }
 }
 

@@ -1,6 +1,7 @@
 #include "kinds.h"
 
-_Static_assert(OP_UNCLASSED == TRACE_CLASSES && FLOAT80 + 1 == TRACE_PRECISIONS, "api.h and kinds.h disagree");
+_Static_assert(OP_UNCLASSED == TRACE_CLASSES && FLOAT80 + 1 == TRACE_PRECISIONS,
+               "api.h and kinds.h disagree");
 
 enum { PRECISION_SHIFT = 4, MASKED_SHIFT = 7, WIDTH_SHIFT = 8, IN_USE = 1 << 30, WIDTH_MASK = (1 << 22) - 1 };
 
@@ -9,8 +10,8 @@ static _Atomic uint16_t weight_offsets[TRACE_KINDS]; /* in a trace_rule, plus 1;
 static uint8_t samples[TRACE_KINDS][TRACE_SAMPLE_BYTES];
 
 static uint32_t key_of(struct work work) {
-    return IN_USE | work.operation | work.precision << PRECISION_SHIFT | (uint32_t)work.masked << MASKED_SHIFT |
-           (work.width & WIDTH_MASK) << WIDTH_SHIFT;
+    return IN_USE | work.operation | work.precision << PRECISION_SHIFT |
+           (uint32_t)work.masked << MASKED_SHIFT | (work.width & WIDTH_MASK) << WIDTH_SHIFT;
 }
 
 static uint16_t weight_offset(struct work work) {

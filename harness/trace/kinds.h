@@ -6,7 +6,8 @@
 
 /* In the order of CLASSES in rule.py. */
 enum operation {
-    OP_ADD, OP_MUL, OP_DIV, OP_SQRT, OP_FMA, OP_MINMAX, OP_COMPARE, OP_CONVERT, OP_ROUND, OP_ESTIMATE, OP_OTHER,
+    OP_ADD, OP_MUL, OP_DIV, OP_SQRT, OP_FMA, OP_MINMAX, OP_COMPARE, OP_CONVERT, OP_ROUND,
+    OP_ESTIMATE, OP_OTHER,
     OP_UNCLASSED /* does floating-point work that we cannot put a number on */
 };
 enum precision { FLOAT16, BFLOAT16, FLOAT32, FLOAT64, FLOAT80 };

@@ -29,6 +29,7 @@ static bool executable_memory_is_fatal(void) {
 
 const char *trace_obstacle(void) {
     if (!procfs_is_ours()) return "/proc does not show this process, so its threads cannot be found";
-    if (executable_memory_is_fatal()) return "a seccomp filter forbids memory that is writable and executable";
+    if (executable_memory_is_fatal())
+        return "a seccomp filter forbids memory that is writable and executable";
     return arch_obstacle();
 }

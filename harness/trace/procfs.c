@@ -10,8 +10,10 @@
 
 #define TASKS "/proc/self/task"
 
-/* Before the program starts, and again after a fork, qemu-user starts a thread of its own. That thread runs none
-   of the program's code, and is always listed second. */
+enum { STATUS_BYTES = 8192 }; /* a user may be in hundreds of groups, which come before what we need */
+
+/* Before the program starts, and again after a fork, qemu-user starts a thread of its own. That thread runs
+   none of the program's code, and is always listed second. */
 static bool has_emulator_thread;
 
 static bool runs_qemu(const char *link) {
@@ -61,13 +63,20 @@ static uint64_t field_of(const char *text, const char *name, int base, uint64_t 
 }
 
 struct process_status procfs_status(void) {
-    char text[8192]; /* a user may be in hundreds of groups, which come first */
+    char text[STATUS_BYTES];
     read_text("/proc/self/status", text, sizeof text);
     return (struct process_status){
         .threads = (int)field_of(text, "\nThreads:", 10, UINT64_MAX) - has_emulator_thread,
         .caught_signals = field_of(text, "\nSigCgt:", 16, UINT64_MAX),
         .is_debugged = field_of(text, "\nTracerPid:", 10, 0),
     };
+}
+
+uint64_t procfs_blocked_signals(int thread) {
+    char path[64], text[STATUS_BYTES];
+    snprintf(path, sizeof path, TASKS "/%d/status", thread);
+    read_text(path, text, sizeof text);
+    return field_of(text, "\nSigBlk:", 16, UINT64_MAX);
 }
 
 bool procfs_read_sleep(int thread, struct sleep *sleep) {

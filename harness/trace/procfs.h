@@ -15,6 +15,8 @@ bool procfs_is_ours(void);
 /* Where /proc cannot tell, `threads` is negative and every signal counts as caught. */
 struct process_status procfs_status(void);
 bool procfs_each_thread(void (*visit)(int thread));
+/* All of them if /proc cannot tell. */
+uint64_t procfs_blocked_signals(int thread);
 /* False, leaving `sleep` as it was, if the thread is running or /proc cannot tell. */
 bool procfs_read_sleep(int thread, struct sleep *sleep);
 

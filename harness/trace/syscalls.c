@@ -37,7 +37,7 @@ static uint8_t *before_clone(struct context *parent) {
     host->after_clone.child = child ? (uintptr_t)child->gates.returned : parent->target;
     parent->offspring = child;
     if (child) {
-        child->midwife = parent;
+        child->cloner = parent;
         child->creator = parent;
         child->birth = ++births;
         child->target = parent->target;
@@ -53,7 +53,7 @@ static void after_clone(struct context *parent, long result) {
         return;
     }
     if (syscall_failed(result)) child->state = FREE;
-    child->midwife = NULL;
+    child->cloner = NULL;
 }
 
 static void after_birth(struct context *context) {

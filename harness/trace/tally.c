@@ -15,7 +15,8 @@ void tally_read(const struct tally *tally, uint64_t *lanes, uint32_t kinds) {
         if (pauses & 1)
             for (uint32_t kind = 0; kind < kinds; kind++) lanes[kind] = tally->frozen[kind];
         else
-            for (uint32_t kind = 0; kind < kinds; kind++) lanes[kind] = executed(tally, kind) - tally->hidden[kind];
+            for (uint32_t kind = 0; kind < kinds; kind++)
+                lanes[kind] = executed(tally, kind) - tally->hidden[kind];
         atomic_thread_fence(memory_order_acquire);
     } while (pauses != tally->pauses);
 }
@@ -36,5 +37,6 @@ void tally_resume(struct tally *tally) {
 
 void tally_clear(struct tally *tally) {
     tally_resume(tally);
-    for (uint32_t kind = 0, kinds = kinds_count(); kind < kinds; kind++) tally->hidden[kind] = executed(tally, kind);
+    for (uint32_t kind = 0, kinds = kinds_count(); kind < kinds; kind++)
+        tally->hidden[kind] = executed(tally, kind);
 }

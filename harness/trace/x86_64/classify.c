@@ -23,29 +23,35 @@ struct row {
 #define FOUR_FORMS(opcode, operation)                    \
     ROW(opcode, ANY, NO_PREFIX, operation, FLOAT32, 32), \
     ROW(opcode, ANY, PREFIX_66, operation, FLOAT64, 64), SCALARS(opcode, ANY, operation)
-#define ACROSS_LANES(opcode) \
-    ROW(opcode, LEGACY | VEX, PREFIX_66, OP_ADD, FLOAT64, 64), ROW(opcode, LEGACY | VEX, PREFIX_F2, OP_ADD, FLOAT32, 32)
+#define ACROSS_LANES(opcode)                                   \
+    ROW(opcode, LEGACY | VEX, PREFIX_66, OP_ADD, FLOAT64, 64), \
+    ROW(opcode, LEGACY | VEX, PREFIX_F2, OP_ADD, FLOAT32, 32)
 /* The W bit gives the precision. The scalar form of a pair has the next opcode. */
-#define PACKED_BY_W(opcode, encodings, operation) \
-    {opcode, encodings, PREFIX_66, W0, operation, FLOAT32, 32}, {opcode, encodings, PREFIX_66, W1, operation, FLOAT64, 64}
+#define PACKED_BY_W(opcode, encodings, operation)               \
+    {opcode, encodings, PREFIX_66, W0, operation, FLOAT32, 32}, \
+    {opcode, encodings, PREFIX_66, W1, operation, FLOAT64, 64}
 #define PAIR_BY_W(opcode, encodings, operation)                         \
     PACKED_BY_W(opcode, encodings, operation),                          \
     {opcode + 1, encodings, PREFIX_66, W0, operation, FLOAT32, SCALAR}, \
     {opcode + 1, encodings, PREFIX_66, W1, operation, FLOAT64, SCALAR}
 /* Four opcodes in a row: ps, pd, ss, sd. */
-#define PACKED_RUN(opcode, encodings, operation) \
-    ROW(opcode, encodings, PREFIX_66, operation, FLOAT32, 32), ROW(opcode + 1, encodings, PREFIX_66, operation, FLOAT64, 64)
+#define PACKED_RUN(opcode, encodings, operation)               \
+    ROW(opcode, encodings, PREFIX_66, operation, FLOAT32, 32), \
+    ROW(opcode + 1, encodings, PREFIX_66, operation, FLOAT64, 64)
 #define RUN(opcode, encodings, operation)                              \
     PACKED_RUN(opcode, encodings, operation),                          \
     ROW(opcode + 2, encodings, PREFIX_66, operation, FLOAT32, SCALAR), \
     ROW(opcode + 3, encodings, PREFIX_66, operation, FLOAT64, SCALAR)
 #define HALF(opcode, prefix, operation, lane_bits) ROW(opcode, EVEX, prefix, operation, FLOAT16, lane_bits)
-#define HALF_FORMS(opcode, operation) HALF(opcode, NO_PREFIX, operation, 16), HALF(opcode, PREFIX_F3, operation, SCALAR)
-#define HALF_PAIR(opcode, prefix, operation) HALF(opcode, prefix, operation, 16), HALF(opcode + 1, prefix, operation, SCALAR)
+#define HALF_FORMS(opcode, operation) \
+    HALF(opcode, NO_PREFIX, operation, 16), HALF(opcode, PREFIX_F3, operation, SCALAR)
+#define HALF_PAIR(opcode, prefix, operation) \
+    HALF(opcode, prefix, operation, 16), HALF(opcode + 1, prefix, operation, SCALAR)
 /* One operand order (132, 213 or 231) of fmaddsub, fmsubadd, fmadd, fmsub, fnmadd and fnmsub. */
-#define FMA_ORDER(base)                                                                                \
-    PACKED_BY_W(base + 6, AVX, OP_FMA), PACKED_BY_W(base + 7, AVX, OP_FMA), PAIR_BY_W(base + 8, AVX, OP_FMA), \
-    PAIR_BY_W(base + 10, AVX, OP_FMA), PAIR_BY_W(base + 12, AVX, OP_FMA), PAIR_BY_W(base + 14, AVX, OP_FMA)
+#define FMA_ORDER(base)                                                     \
+    PACKED_BY_W(base + 6, AVX, OP_FMA), PACKED_BY_W(base + 7, AVX, OP_FMA), \
+    PAIR_BY_W(base + 8, AVX, OP_FMA), PAIR_BY_W(base + 10, AVX, OP_FMA),    \
+    PAIR_BY_W(base + 12, AVX, OP_FMA), PAIR_BY_W(base + 14, AVX, OP_FMA)
 #define HALF_FMA_ORDER(base)                                                          \
     HALF(base + 6, PREFIX_66, OP_FMA, 16), HALF(base + 7, PREFIX_66, OP_FMA, 16),     \
     HALF_PAIR(base + 8, PREFIX_66, OP_FMA), HALF_PAIR(base + 10, PREFIX_66, OP_FMA),  \
@@ -53,12 +59,14 @@ struct row {
 #define MMX_OR_SCALAR_CONVERT(opcode)                        \
     ROW(opcode, LEGACY, NO_PREFIX, OP_CONVERT, FLOAT32, 64), \
     ROW(opcode, LEGACY, PREFIX_66, OP_CONVERT, FLOAT64, 64), SCALARS(opcode, ANY, OP_CONVERT)
-#define TO_QUADWORDS(opcode) \
-    WIDE_EVEX(opcode, PREFIX_66, OP_CONVERT, FLOAT64, 64), ROW(opcode, EVEX, PREFIX_66, OP_CONVERT, FLOAT32, 64)
-#define TO_UNSIGNED(opcode)                                                                                     \
-    WIDE_EVEX(opcode, NO_PREFIX, OP_CONVERT, FLOAT64, 64), ROW(opcode, EVEX, NO_PREFIX, OP_CONVERT, FLOAT32, 32), \
+#define TO_QUADWORDS(opcode)                               \
+    WIDE_EVEX(opcode, PREFIX_66, OP_CONVERT, FLOAT64, 64), \
+    ROW(opcode, EVEX, PREFIX_66, OP_CONVERT, FLOAT32, 64)
+#define TO_UNSIGNED(opcode)                                \
+    WIDE_EVEX(opcode, NO_PREFIX, OP_CONVERT, FLOAT64, 64), \
+    ROW(opcode, EVEX, NO_PREFIX, OP_CONVERT, FLOAT32, 32), \
     TO_QUADWORDS(opcode), SCALARS(opcode, EVEX, OP_CONVERT)
-#define HALF_TO_UNSIGNED(opcode)                                                  \
+#define HALF_TO_UNSIGNED(opcode)                                                      \
     HALF(opcode, NO_PREFIX, OP_CONVERT, 32), HALF(opcode, PREFIX_66, OP_CONVERT, 64), \
     HALF(opcode, PREFIX_F3, OP_CONVERT, SCALAR)
 #define FLAG_COMPARE(opcode)                                  \
@@ -77,7 +85,8 @@ static const struct row rows_0f[] = {
     ROW(0x5B, ANY, PREFIX_66, OP_CONVERT, FLOAT32, 32), ROW(0x5B, ANY, PREFIX_F3, OP_CONVERT, FLOAT32, 32),
     ROW(0xE6, ANY, PREFIX_66, OP_CONVERT, FLOAT64, 64), ROW(0xE6, ANY, PREFIX_F3, OP_CONVERT, FLOAT64, 64),
     ROW(0xE6, ANY, PREFIX_F2, OP_CONVERT, FLOAT64, 64),
-    TO_UNSIGNED(0x78), TO_UNSIGNED(0x79), TO_QUADWORDS(0x7A), TO_QUADWORDS(0x7B), SCALARS(0x7B, EVEX, OP_CONVERT),
+    TO_UNSIGNED(0x78), TO_UNSIGNED(0x79), TO_QUADWORDS(0x7A), TO_QUADWORDS(0x7B),
+    SCALARS(0x7B, EVEX, OP_CONVERT),
     ROW(0x7A, EVEX, PREFIX_F3, OP_CONVERT, FLOAT64, 64),
     WIDE_EVEX(0x7A, PREFIX_F2, OP_CONVERT, FLOAT32, 64), ROW(0x7A, EVEX, PREFIX_F2, OP_CONVERT, FLOAT32, 32),
     FOUR_FORMS(0x0F, OP_UNCLASSED), /* 3DNow! */
@@ -130,11 +139,13 @@ static const struct row rows_5[] = {
     HALF_FORMS(0x58, OP_ADD), HALF_FORMS(0x5C, OP_ADD), HALF_FORMS(0x59, OP_MUL), HALF_FORMS(0x5E, OP_DIV),
     HALF_FORMS(0x51, OP_SQRT), HALF_FORMS(0x5D, OP_MINMAX), HALF_FORMS(0x5F, OP_MINMAX),
     HALF(0x2E, NO_PREFIX, OP_COMPARE, SCALAR), HALF(0x2F, NO_PREFIX, OP_COMPARE, SCALAR),
-    ROW(0x1D, EVEX, NO_PREFIX, OP_CONVERT, FLOAT32, SCALAR), ROW(0x1D, EVEX, PREFIX_66, OP_CONVERT, FLOAT32, 32),
+    ROW(0x1D, EVEX, NO_PREFIX, OP_CONVERT, FLOAT32, SCALAR),
+    ROW(0x1D, EVEX, PREFIX_66, OP_CONVERT, FLOAT32, 32),
     HALF(0x2A, PREFIX_F3, OP_CONVERT, SCALAR), HALF(0x2C, PREFIX_F3, OP_CONVERT, SCALAR),
     HALF(0x2D, PREFIX_F3, OP_CONVERT, SCALAR),
     HALF(0x5A, NO_PREFIX, OP_CONVERT, 64), HALF(0x5A, PREFIX_F3, OP_CONVERT, SCALAR),
-    ROW(0x5A, EVEX, PREFIX_66, OP_CONVERT, FLOAT64, 64), ROW(0x5A, EVEX, PREFIX_F2, OP_CONVERT, FLOAT64, SCALAR),
+    ROW(0x5A, EVEX, PREFIX_66, OP_CONVERT, FLOAT64, 64),
+    ROW(0x5A, EVEX, PREFIX_F2, OP_CONVERT, FLOAT64, SCALAR),
     WIDE_EVEX(0x5B, NO_PREFIX, OP_CONVERT, FLOAT16, 64), HALF(0x5B, NO_PREFIX, OP_CONVERT, 32),
     HALF(0x5B, PREFIX_66, OP_CONVERT, 32), HALF(0x5B, PREFIX_F3, OP_CONVERT, 32),
     HALF_TO_UNSIGNED(0x78), HALF_TO_UNSIGNED(0x79), HALF(0x7A, PREFIX_66, OP_CONVERT, 64),
@@ -156,7 +167,8 @@ static const struct row rows_6[] = {
 
 static const struct row rows_xop9[] = { /* frcz */
     ROW(0x80, XOP, NO_PREFIX, OP_OTHER, FLOAT32, 32), ROW(0x81, XOP, NO_PREFIX, OP_OTHER, FLOAT64, 64),
-    ROW(0x82, XOP, NO_PREFIX, OP_OTHER, FLOAT32, SCALAR), ROW(0x83, XOP, NO_PREFIX, OP_OTHER, FLOAT64, SCALAR),
+    ROW(0x82, XOP, NO_PREFIX, OP_OTHER, FLOAT32, SCALAR),
+    ROW(0x83, XOP, NO_PREFIX, OP_OTHER, FLOAT64, SCALAR),
 };
 
 static const struct {
@@ -180,7 +192,8 @@ static const struct row *row_of(const struct instruction *instruction) {
 /* Maps 5 and 6 hold nothing but floating-point work and a few moves, so what we do not know there is work. */
 static bool is_unknown_work(const struct instruction *instruction) {
     uint8_t opcode = instruction->opcode;
-    if (instruction->map == MAP_5) return opcode != 0x10 && opcode != 0x11 && opcode != 0x6E && opcode != 0x7E;
+    if (instruction->map == MAP_5)
+        return opcode != 0x10 && opcode != 0x11 && opcode != 0x6E && opcode != 0x7E;
     return instruction->map == MAP_6;
 }
 
@@ -200,7 +213,7 @@ static int x87_function(uint8_t modrm) {
     case 0xFC: return OP_ROUND;
     case 0xE5: case 0xF4: case 0xF5: case 0xF8: case 0xFD: /* fxam, fxtract, fprem1, fprem, fscale */
         return OP_OTHER;
-    case 0xF0 ... 0xF3: case 0xF9: case 0xFB: case 0xFE: case 0xFF: /* exponential, logarithms, trigonometry */
+    case 0xF0 ... 0xF3: case 0xF9: case 0xFB: case 0xFE: case 0xFF: /* transcendentals */
         return OP_UNCLASSED;
     default: return NO_WORK;
     }
@@ -215,7 +228,9 @@ static int x87_operation(const struct instruction *instruction) {
     case 0xD9: return x87_function(modrm_of(instruction));
     case 0xDA: return memory ? arithmetic[form] : modrm_of(instruction) == 0xE9 ? OP_COMPARE : NO_WORK;
     case 0xDB: if (memory) return form <= 3 ? OP_CONVERT : NO_WORK; break;
-    case 0xDD: return memory ? (form == 1 ? OP_CONVERT : NO_WORK) : form == 4 || form == 5 ? OP_COMPARE : NO_WORK;
+    case 0xDD:
+        if (memory) return form == 1 ? OP_CONVERT : NO_WORK;
+        return form == 4 || form == 5 ? OP_COMPARE : NO_WORK;
     case 0xDF: if (memory) return OP_CONVERT; break;
     default: return NO_WORK;
     }
@@ -225,7 +240,8 @@ static int x87_operation(const struct instruction *instruction) {
 static unsigned classify_x87(const struct instruction *instruction, struct work *work) {
     int operation = x87_operation(instruction);
     if (operation == NO_WORK) return 0;
-    *work = operation == OP_UNCLASSED ? unclassed(instruction) : (struct work){operation, FLOAT80, WIDTH_X87, false, 1};
+    *work = operation == OP_UNCLASSED ? unclassed(instruction)
+                                      : (struct work){operation, FLOAT80, WIDTH_X87, false, 1};
     return 1;
 }
 
@@ -235,11 +251,13 @@ static struct work as(struct work work, enum operation operation, uint32_t lanes
     return work;
 }
 
-static unsigned classify_row(const struct instruction *instruction, const struct row *row, struct work *works) {
+static unsigned classify_row(const struct instruction *instruction, const struct row *row,
+                             struct work *works) {
     bool scalar = row->lane_bits == SCALAR;
     uint32_t bits = instruction->vector_bits, lanes = scalar ? 1 : bits / row->lane_bits;
     uint32_t complex_lanes = scalar ? 1 : lanes / 2;
-    struct work work = {.precision = row->precision, .width = scalar ? WIDTH_SCALAR : bits, .masked = instruction->masked};
+    struct work work = {
+        .precision = row->precision, .width = scalar ? WIDTH_SCALAR : bits, .masked = instruction->masked};
     switch (row->operation) {
     case OP_UNCLASSED:
         works[0] = unclassed(instruction);

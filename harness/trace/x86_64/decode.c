@@ -20,7 +20,8 @@ static unsigned primary_operands(uint8_t opcode) {
         return forms[opcode & 7];
     }
     switch (opcode) {
-    case 0x63: case 0x84 ... 0x8F: case 0xD0 ... 0xD3: case 0xD8 ... 0xDF: case 0xF6: case 0xF7: case 0xFE: case 0xFF:
+    case 0x63: case 0x84 ... 0x8F: case 0xD0 ... 0xD3: case 0xD8 ... 0xDF:
+    case 0xF6: case 0xF7: case 0xFE: case 0xFF:
         return MODRM;
     case 0x6B: case 0x80: case 0x83: case 0xC0: case 0xC1: case 0xC6:
         return MODRM | IMM8;
@@ -63,7 +64,8 @@ static unsigned legacy_0f_operands(const struct instruction *instruction) {
     case 0x80 ... 0x8F:
         return IMM32;
     /* 20 to 23 move control registers: privileged, and with a ModRM byte of their own kind. */
-    case 0x04: case 0x0A: case 0x0C: case 0x20 ... 0x27: case 0x36: case 0x39: case 0x3B ... 0x3F: case 0x7A: case 0x7B:
+    case 0x04: case 0x0A: case 0x0C: case 0x20 ... 0x27: case 0x36: case 0x39:
+    case 0x3B ... 0x3F: case 0x7A: case 0x7B:
         return INVALID;
     default:
         return takes_imm8_in_0f(instruction->opcode) ? MODRM | IMM8 : MODRM;

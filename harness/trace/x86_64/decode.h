@@ -30,7 +30,9 @@ static inline uint8_t modrm_of(const struct instruction *instruction) {
 }
 
 /* The register, or opcode extension, in the middle of the ModRM byte. */
-static inline uint8_t reg_field(const struct instruction *instruction) { return modrm_of(instruction) >> 3 & 7; }
+static inline uint8_t reg_field(const struct instruction *instruction) {
+    return modrm_of(instruction) >> 3 & 7;
+}
 
 static inline bool has_memory_operand(const struct instruction *instruction) {
     return instruction->modrm_at && modrm_of(instruction) < 0xC0;

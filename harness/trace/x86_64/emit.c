@@ -4,13 +4,13 @@ enum { REX = 0x40, REX_W = 0x48, TWO_BYTE = 0x0F };
 enum mode { MODE_MEMORY = 0, MODE_OFFSET32 = 2, MODE_REGISTER = 3 };
 enum { BASE_SIB = 4, BASE_RIP = 5, NO_INDEX = 4 };
 enum opcode {
-    CMP_MEMORY_REG = 0x39, ADD_AL = 0x04, POP = 0x58, GROUP_IMM8 = 0x80, GROUP_IMM32 = 0x81, STORE = 0x89, LOAD = 0x8B,
-    LEA = 0x8D, PUSHF = 0x9C, POPF = 0x9D, SAHF = 0x9E, LAHF = 0x9F, LOAD_CONSTANT = 0xB8, STORE_CONSTANT = 0xC7,
-    JRCXZ = 0xE3, JMP = 0xE9, GROUP_F7 = 0xF7, CLD = 0xFC, GROUP_FF = 0xFF,
+    ADD_AL = 0x04, CMP_MEMORY_REG = 0x39, POP = 0x58, GROUP_IMM8 = 0x80, GROUP_IMM32 = 0x81, STORE = 0x89,
+    LOAD = 0x8B, LEA = 0x8D, PUSHF = 0x9C, POPF = 0x9D, SAHF = 0x9E, LAHF = 0x9F, LOAD_CONSTANT = 0xB8,
+    STORE_CONSTANT = 0xC7, JRCXZ = 0xE3, JMP = 0xE9, GROUP_F7 = 0xF7, CLD = 0xFC, GROUP_FF = 0xFF,
     /* After TWO_BYTE. */
     SYSCALL_OPCODE = 0x05, JCC = 0x80, SETO = 0x90, MOVZX16 = 0xB7,
 };
-enum extension { EXT_ADD = 0, EXT_CALL = 2, EXT_NEG = 3, EXT_AND = 4, EXT_JMP = 4, EXT_PUSH = 6, EXT_CMP = 7 };
+enum { EXT_ADD = 0, EXT_CALL = 2, EXT_NEG = 3, EXT_AND = 4, EXT_JMP = 4, EXT_PUSH = 6, EXT_CMP = 7 };
 
 void emit_byte(cursor at, unsigned byte) { *(*at)++ = (uint8_t)byte; }
 
@@ -42,7 +42,8 @@ static void with_slot(cursor at, unsigned rex, enum opcode opcode, unsigned reg,
     emit_int32(at, (int32_t)((uintptr_t)slot - (uintptr_t)(*at + SITE_BYTES + immediate_bytes)));
 }
 
-static void with_offset(cursor at, unsigned rex, enum opcode opcode, unsigned reg, enum reg base, int32_t offset) {
+static void with_offset(cursor at, unsigned rex, enum opcode opcode, unsigned reg, enum reg base,
+                        int32_t offset) {
     emit_rex(at, rex, reg, 0, base);
     emit_byte(at, opcode);
     emit_modrm(at, MODE_OFFSET32, reg, base);
@@ -51,8 +52,8 @@ static void with_offset(cursor at, unsigned rex, enum opcode opcode, unsigned re
 }
 
 /* `base` is neither rbp nor r13. */
-static void with_index(cursor at, unsigned rex, enum opcode opcode, enum reg reg, enum reg base, enum reg index,
-                       unsigned shift) {
+static void with_index(cursor at, unsigned rex, enum opcode opcode, enum reg reg, enum reg base,
+                       enum reg index, unsigned shift) {
     emit_rex(at, rex, reg, index, base);
     emit_byte(at, opcode);
     emit_modrm(at, MODE_MEMORY, reg, BASE_SIB);
@@ -65,7 +66,9 @@ static void with_register(cursor at, unsigned rex, enum opcode opcode, unsigned 
     emit_modrm(at, MODE_REGISTER, reg, other);
 }
 
-void emit_store(cursor at, const volatile void *slot, enum reg from) { with_slot(at, REX_W, STORE, from, slot, 0); }
+void emit_store(cursor at, const volatile void *slot, enum reg from) {
+    with_slot(at, REX_W, STORE, from, slot, 0);
+}
 
 void emit_store_int32(cursor at, const volatile void *slot, int32_t value) {
     with_slot(at, REX, STORE_CONSTANT, 0, slot, sizeof value);
@@ -84,7 +87,9 @@ void emit_store_constant(cursor at, const volatile uintptr_t *slot, uintptr_t va
 
 void emit_load(cursor at, enum reg to, const volatile void *slot) { with_slot(at, REX_W, LOAD, to, slot, 0); }
 
-void emit_load_address(cursor at, enum reg to, const volatile void *slot) { with_slot(at, REX_W, LEA, to, slot, 0); }
+void emit_load_address(cursor at, enum reg to, const volatile void *slot) {
+    with_slot(at, REX_W, LEA, to, slot, 0);
+}
 
 void emit_load_constant(cursor at, enum reg to, uint64_t value) {
     bool wide = value >> 32;
@@ -94,7 +99,9 @@ void emit_load_constant(cursor at, enum reg to, uint64_t value) {
     if (wide) emit_int32(at, (int32_t)(value >> 32));
 }
 
-void emit_load_through(cursor at, enum reg to, enum reg address) { with_offset(at, REX_W, LOAD, to, address, 0); }
+void emit_load_through(cursor at, enum reg to, enum reg address) {
+    with_offset(at, REX_W, LOAD, to, address, 0);
+}
 
 void emit_load_table_entry(cursor at, enum reg to, enum reg table, enum reg index) {
     with_index(at, REX, LOAD, to, table, index, 2);

@@ -3,7 +3,8 @@
 enum { XBEGIN_MODRM = 0xF8 };
 
 static enum flow primary_flow(const struct instruction *instruction) {
-    static const enum flow group_ff[8] = {[2] = CALL_INDIRECT, [3] = UNCOPYABLE, [4] = JUMP_INDIRECT, [5] = UNCOPYABLE};
+    static const enum flow group_ff[8] = {
+        [2] = CALL_INDIRECT, [3] = UNCOPYABLE, [4] = JUMP_INDIRECT, [5] = UNCOPYABLE};
     switch (instruction->opcode) {
     case 0x70 ... 0x7F: return JUMP_IF;
     case 0xE0 ... 0xE3: return JUMP_ON_COUNT;
@@ -69,7 +70,9 @@ static bool primary_writes_operand(const struct instruction *instruction) {
     switch (opcode) {
     case 0x00 ... 0x3F: return (opcode & 7) < 2 && opcode >> 3 != CMP;
     case 0x80 ... 0x83: return form != CMP;
-    case 0x86 ... 0x89: case 0x8C: case 0x8F: case 0xC0: case 0xC1: case 0xC6: case 0xC7: case 0xD0 ... 0xD3: return true;
+    case 0x86 ... 0x89: case 0x8C: case 0x8F: case 0xC0: case 0xC1: case 0xC6: case 0xC7:
+    case 0xD0 ... 0xD3:
+        return true;
     case 0xF6: case 0xF7: return form == 2 || form == 3; /* not, neg */
     case 0xFE: case 0xFF: return form < 2;               /* inc, dec */
     default: return false;
@@ -78,8 +81,8 @@ static bool primary_writes_operand(const struct instruction *instruction) {
 
 static bool two_byte_writes_operand(uint8_t opcode) {
     switch (opcode) {
-    case 0x90 ... 0x9F: case 0xA4: case 0xA5: case 0xAB ... 0xAD: case 0xB0: case 0xB1: case 0xB3: case 0xBA: case 0xBB:
-    case 0xC0: case 0xC1: case 0xC3: case 0xC7:
+    case 0x90 ... 0x9F: case 0xA4: case 0xA5: case 0xAB ... 0xAD: case 0xB0: case 0xB1: case 0xB3:
+    case 0xBA: case 0xBB: case 0xC0: case 0xC1: case 0xC3: case 0xC7:
         return true;
     default:
         return false;
@@ -90,7 +93,8 @@ bool may_write_code(const struct instruction *instruction) {
     enum { CPUID = 0xA2, GROUP_7 = 0x01, SERIALIZE = 0xE8, MOVBE_STORE = 0xF1 };
     uint8_t opcode = instruction->opcode, map = instruction->map;
     if (instruction->encoding != LEGACY) return false;
-    if (map == MAP_0F && (opcode == CPUID || (opcode == GROUP_7 && modrm_of(instruction) == SERIALIZE))) return true;
+    if (map == MAP_0F && (opcode == CPUID || (opcode == GROUP_7 && modrm_of(instruction) == SERIALIZE)))
+        return true;
     if (map == MAP_PRIMARY && !instruction->modrm_at) /* mov to an address, movs, stos */
         return (opcode >= 0xA2 && opcode <= 0xA5) || opcode == 0xAA || opcode == 0xAB;
     if (!has_memory_operand(instruction) || is_based_on_stack(instruction)) return false;

@@ -132,7 +132,9 @@ void arch_emit_gates(struct context *context) {
     emit_lookup(context);
 }
 
-uint8_t *arch_emit_jump(struct context *context, const uint8_t *code) { return emit_jump(&context->cache.hot, code); }
+uint8_t *arch_emit_jump(struct context *context, const uint8_t *code) {
+    return emit_jump(&context->cache.hot, code);
+}
 
 void arch_link(uint8_t *site, const uint8_t *code) { set_destination(site, code); }
 

@@ -8,7 +8,10 @@
 
 long raw_syscall(long number, long a, long b, long c, long d, long e, long f) {
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
     return number;
 }
 
@@ -62,7 +65,9 @@ void arch_read_call(const struct context *context, struct system_call *call) {
 
 long arch_call_result(const struct context *context) { return (long)context->machine.registers[RAX]; }
 
-ucontext_t *arch_signal_frame(const struct context *context) { return (ucontext_t *)context->machine.registers[RSP]; }
+ucontext_t *arch_signal_frame(const struct context *context) {
+    return (ucontext_t *)context->machine.registers[RSP];
+}
 
 uintptr_t arch_frame_pc(const ucontext_t *frame) { return (uintptr_t)frame->uc_mcontext.gregs[REG_RIP]; }
 
@@ -100,7 +105,8 @@ void arch_frame_finish_call(ucontext_t *frame, long result) { frame->uc_mcontext
 
 const char *arch_obstacle(void) {
     uint64_t shadow_stack = 0;
-    __asm__ volatile(".byte 0xF3, 0x48, 0x0F, 0x1E, 0xC8" : "+a"(shadow_stack)); /* rdsspq: a no-op without one */
+    /* rdsspq, which does nothing without one. Old assemblers do not know it. */
+    __asm__ volatile(".byte 0xF3, 0x48, 0x0F, 0x1E, 0xC8" : "+a"(shadow_stack));
     if (!shadow_stack) return NULL;
     return "this process runs with a shadow stack; start it with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK";
 }

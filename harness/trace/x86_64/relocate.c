@@ -9,7 +9,8 @@ static unaligned_int32 *displacement_in(uint8_t *copy, const struct instruction 
 }
 
 static uintptr_t operand_address(const struct instruction *instruction, uintptr_t pc) {
-    return pc + instruction->length + *(const unaligned_int32 *)(instruction->bytes + instruction->modrm_at + 1);
+    return pc + instruction->length +
+           *(const unaligned_int32 *)(instruction->bytes + instruction->modrm_at + 1);
 }
 
 /* No instruction with a ModRM memory operand uses these three implicitly, and it can name only two. */
@@ -34,9 +35,11 @@ static void emit_based_on(cursor at, const struct instruction *instruction, enum
 
 /* A plain 64-bit mov or lea can hold the address in the register that it is about to overwrite. */
 static bool emitted_in_own_register(cursor at, const struct instruction *instruction, uintptr_t address) {
-    if (instruction->encoding != LEGACY || instruction->map != MAP_PRIMARY || !instruction->wide) return false;
+    if (instruction->encoding != LEGACY || instruction->map != MAP_PRIMARY || !instruction->wide)
+        return false;
     enum reg to = reg_field(instruction) | (instruction->rex & REX_R ? 8 : 0);
-    if (instruction->escape_at || to == RSP || (instruction->opcode != MOV_LOAD && instruction->opcode != LEA))
+    if (instruction->escape_at || to == RSP ||
+        (instruction->opcode != MOV_LOAD && instruction->opcode != LEA))
         return false;
     emit_load_constant(at, to, address);
     if (instruction->opcode == MOV_LOAD) emit_load_through(at, to, to);

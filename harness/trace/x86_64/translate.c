@@ -36,7 +36,8 @@ static void make_plan(struct plan *plan, uintptr_t pc, bool checked) {
         if (plan->flow != ONWARD) return;
         for (unsigned count = classify(instruction, works); count--;)
             bill_add(&plan->bill, works[count], instruction->bytes, instruction->length);
-        if (plan->flags_free_at == NOWHERE && overwrites_flags(instruction)) plan->flags_free_at = plan->straight;
+        if (plan->flags_free_at == NOWHERE && overwrites_flags(instruction))
+            plan->flags_free_at = plan->straight;
         if (checked && may_write_code(instruction)) {
             plan->may_write_code = true;
             may_have_changed = is_rip_relative(instruction); /* how code would patch what comes next */
@@ -82,7 +83,7 @@ static void emit_exit_if(struct context *context, enum condition condition, uint
     exit->site = emit_jump_if(&context->cache.hot, condition, stub);
 }
 
-/* The program sees its own return addresses, so unwinders, longjmp and debuggers find the stack they expect. */
+/* The program sees its own return addresses, so unwinders and longjmp find the stack that they expect. */
 static void emit_push_return(struct context *context, uintptr_t address) {
     emit_push_slot(&context->cache.hot, &cache_add_exit(&context->cache, address)->target);
 }
@@ -94,7 +95,7 @@ static void emit_return(struct context *context, uint16_t argument_bytes) {
     emit_lookup(context);
 }
 
-/* From 2.41 on, glibc cancels a thread only if it sleeps at libc's own "syscall; ret". That we can use in place. */
+/* From 2.41 on, glibc cancels a thread only if it sleeps at libc's own "syscall; ret", so we use that. */
 static void emit_system_call(struct context *context, uintptr_t next, bool checked) {
     enum { RET = 0xC3 };
     bool in_place = !checked && images_same(next - SYSCALL_BYTES, next) && *(const uint8_t *)next == RET;

@@ -7,6 +7,7 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -40,7 +41,8 @@ static void *add_on_thread(void *count) {
 int add_on_threads(int threads, int count) {
     pthread_t handles[256];
     int started = 0;
-    while (started < threads && !pthread_create(&handles[started], NULL, add_on_thread, (void *)(intptr_t)count))
+    while (started < threads &&
+           !pthread_create(&handles[started], NULL, add_on_thread, (void *)(intptr_t)count))
         started++;
     for (int thread = 0; thread < started; thread++) pthread_join(handles[thread], NULL);
     return started;
@@ -84,10 +86,22 @@ int sleep_in(const char *call, int milliseconds) {
     if (!strcmp(call, "poll")) return poll(NULL, 0, milliseconds);
     if (!strcmp(call, "select")) return select(0, NULL, NULL, NULL, &short_span);
     if (!strcmp(call, "sigtimedwait")) return sigtimedwait(&awaited, NULL, &span) == -1 ? errno - EAGAIN : -1;
-    if (!strcmp(call, "futex")) return syscall(SYS_futex, &word, FUTEX_WAIT, 0, &span) ? errno - ETIMEDOUT : -1;
+    if (!strcmp(call, "futex"))
+        return syscall(SYS_futex, &word, FUTEX_WAIT, 0, &span) ? errno - ETIMEDOUT : -1;
     int file = epoll_create1(0), result = epoll_wait(file, &event, 1, milliseconds);
     close(file);
     return result;
+}
+
+/* Sleeps where no signal wakes it, until a byte can be read from `file`. */
+static int await_byte(void *file) {
+    char byte;
+    return read((int)(intptr_t)file, &byte, 1) != 1;
+}
+
+void sleep_deeply(int file) {
+    static char stack[1 << 16];
+    clone(await_byte, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, (void *)(intptr_t)file);
 }
 
 /* Jumps. */
@@ -225,7 +239,8 @@ int forbid_writable_code(int fatal) {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-    return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) || prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &filter);
+    return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) ||
+           prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &filter);
 }
 
 /* Libraries. */

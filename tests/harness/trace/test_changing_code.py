@@ -100,12 +100,12 @@ def libraries(tmp_path_factory):
     source.write_text(
         "int work(void) { volatile double x = 0; for (int i = 0; i < N; i++) x += 1; return N; }"
     )
-    return {count: bytes(build(folder / f"{count}.so", source, f"-DN={count}")) for count in (10, 25)}
+    return {count: build(folder / f"{count}.so", source, f"-DN={count}") for count in (10, 25)}
 
 
 def test_dlclose_then_dlopen(programs, libraries):
     def call(*counts):
-        assert tuple(programs.call_library(libraries[count]) for count in counts) == counts
+        assert tuple(programs.call_library(bytes(libraries[count])) for count in counts) == counts
 
     assert exact(call, 10, 25, 10, 25) == 70
     with Worker() as pool:

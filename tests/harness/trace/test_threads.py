@@ -90,6 +90,18 @@ def test_adoption_does_not_wake_a_sleeping_thread(programs, call):
     assert session.reading().flops == 9 or not still_asleep
 
 
+def test_a_thread_held_up_in_the_kernel_is_adopted_when_it_comes_out(script):
+    script("""
+        source, sink = os.pipe()
+        with Worker() as pool:
+            future = pool.submit(lambda: (programs.sleep_deeply(source), programs.add(9)))
+            time.sleep(0.05)
+            reading = measure(lambda: (os.write(sink, b"."), future.result()))
+        assert reading.flops == 9
+        assert all("hild process" in caveat for caveat in reading.caveats), reading.caveats
+    """)
+
+
 def test_adoption_does_not_cut_a_write_short():
     data, (source, sink) = bytes(1 << 20), os.pipe()
     with Worker() as pool, os.fdopen(source, "rb") as reader:

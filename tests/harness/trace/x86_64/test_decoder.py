@@ -4,13 +4,16 @@ import ctypes
 import itertools
 import re
 import struct
+from collections import Counter
 from pathlib import Path
 
+import cffi
 import numpy as np
 import pytest
 from iced_x86 import Decoder, FlowControl, InstructionInfoFactory, Mnemonic, Register, RegisterExt, RflagsBits
 
 from flopcal.harness import trace
+from flopcal.harness.selftest.loops import every_loop
 from flopcal.harness.trace.kinds import operation_of
 from tests.harness.trace.support import HERE, build
 from tests.harness.trace.x86_64.oracle import MNEMONICS, work_of
@@ -53,7 +56,7 @@ class Probe:
         """Everything that we make of one instruction, but for its relocation."""
         instruction, (outcome,) = Decoder(64, code).decode(), self.examine(code, [0])
         where = f"{instruction} ({code[: instruction.len].hex(' ')})"
-        works = {operation_of(*work[:3]): work[3] for work in outcome["work"][: outcome["works"]].tolist()}
+        works = works_in(outcome)
         assert works == work_of(instruction), where
         if works and None not in works:
             assert outcome["masked"] == (instruction.op_mask != Register.NONE), where
@@ -77,6 +80,10 @@ class Probe:
             original = Decoder(64, code, ip=pc).decode()
             copies = list(Decoder(64, copy.raw[:size], ip=ctypes.addressof(copy)))
             assert_same_effect(original, copies)
+
+
+def works_in(outcome):
+    return {operation_of(*work[:3]): work[3] for work in outcome["work"][: outcome["works"]].tolist()}
 
 
 def is_for_the_kernel(instruction):
@@ -197,6 +204,18 @@ def test_every_instruction_of_the_installed_libraries(probe, pattern):
     facts = facts_of(Decoder(64, code))
     offsets, valid = np.cumsum(facts[:, 0]) - facts[:, 0], facts[:, 1] != 0
     assert check_all(probe, code, offsets[valid], facts[valid]) > 100
+
+
+def test_the_assembly_loops_that_this_cpu_cannot_run_too(probe):
+    for loop in every_loop():
+        code = ctypes.string_at(int(cffi.FFI().cast("uintptr_t", loop.run)), 512)
+        instructions = itertools.takewhile(lambda each: each.mnemonic != Mnemonic.RET, Decoder(64, code))
+        offsets = {each.ip: each.near_branch_target for each in instructions}
+        end, start = next((offset, target) for offset, target in offsets.items() if 0 < target < offset)
+        lanes = Counter()
+        for outcome in probe.examine(code, [offset for offset in offsets if start <= offset < end]):
+            lanes.update(works_in(outcome))
+        assert lanes == ({} if loop.role == "integer" else {loop.operation: loop.lanes}), loop
 
 
 def escapes():
