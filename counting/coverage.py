@@ -1,7 +1,6 @@
 """Whether a public function of NumPy, SciPy or scikit-learn would be counted, from its dotted name alone."""
 
 import re
-from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -96,9 +95,10 @@ def _in_numpy(name: str) -> Coverage:
 
 def _look_up(name: str) -> Any:
     """Going by dir, since some missing and outdated names warn when they are asked for."""
-    return reduce(
-        lambda owner, part: getattr(owner, part) if part in dir(owner) else None, name.split("."), np
-    )
+    found: Any = np
+    for part in name.split("."):
+        found = getattr(found, part) if part in dir(found) else None
+    return found
 
 
 def _of_ufunc(ufunc: np.ufunc) -> Coverage:

@@ -80,11 +80,6 @@ PyObject *hooks_switch(PyObject *Py_UNUSED(module), PyObject *on) {
     Py_RETURN_NONE;
 }
 
-static bool is_trampoline(Entry entry) {
-    uintptr_t address = (uintptr_t)entry;
-    return address >= (uintptr_t)trampoline(0) && address <= (uintptr_t)trampoline(hook_capacity - 1);
-}
-
 /* 1 if the pointer had no hook so far, else 0; -1 on an error. */
 static int claim(void *pointer) {
     if (!hooked && !(hooked = PySet_New(NULL))) return -1;

@@ -78,7 +78,7 @@ class Seen(NamedTuple):
         given = self.named.get("dtype")
         if given is None or given is NotImplemented:
             return ""
-        return str(np.dtype(given.type if isinstance(given, type(np.dtype)) else given).name)
+        return str(np.dtype(getattr(given, "type", given)).name)  # a class such as Float64DType has a type
 
     @property
     def outputs(self) -> tuple[Operand, ...]:

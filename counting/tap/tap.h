@@ -120,6 +120,7 @@ typedef struct {
 extern Hook hooks[];
 extern const int hook_capacity;
 Entry trampoline(int index);
+bool is_trampoline(Entry entry);
 PyObject *hook_function(PyObject *module, PyObject *args);
 PyObject *hook_slot(PyObject *module, PyObject *args);
 PyObject *hook_identity(PyObject *module, PyObject *callable);

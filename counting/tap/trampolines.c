@@ -31,6 +31,10 @@ extern const char tap_trampolines[] __attribute__((visibility("hidden")));
 
 Entry trampoline(int index) { return (Entry)((uintptr_t)tap_trampolines + (uintptr_t)index * ENTRY_BYTES); }
 
+bool is_trampoline(Entry entry) {
+    return (uintptr_t)entry - (uintptr_t)tap_trampolines < CAPACITY * ENTRY_BYTES;
+}
+
 #else
 
 #define CAPACITY 4096
@@ -44,9 +48,9 @@ Entry trampoline(int index) { return (Entry)((uintptr_t)tap_trampolines + (uintp
 #define EACH_OCTAL_INDEX(X) \
     TIMES_512(X, 00) TIMES_512(X, 01) TIMES_512(X, 02) TIMES_512(X, 03) \
     TIMES_512(X, 04) TIMES_512(X, 05) TIMES_512(X, 06) TIMES_512(X, 07)
-#define DEFINE(i)                                                                                            \
-    static void *entry_##i(void *a, void *b, void *c, void *d, void *e) {                                    \
-        return tap_dispatch(a, b, c, d, e, i);                                                               \
+#define DEFINE(i) \
+    static void *entry_##i(void *a, void *b, void *c, void *d, void *e) { \
+        return tap_dispatch(a, b, c, d, e, i); \
     }
 #define NAME(i) entry_##i,
 
@@ -54,6 +58,12 @@ EACH_OCTAL_INDEX(DEFINE)
 static const Entry entries[CAPACITY] = {EACH_OCTAL_INDEX(NAME)};
 
 Entry trampoline(int index) { return entries[index]; }
+
+bool is_trampoline(Entry entry) {
+    for (int index = 0; index < CAPACITY; index++)
+        if (entries[index] == entry) return true;
+    return false;
+}
 
 #endif
 
