@@ -117,11 +117,13 @@ class Kernel:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
             raise InputError(f"a kernel needs a name, not {self.name!r}")
+        if not callable(self.build):
+            raise InputError(f"kernel {self.name!r}: its build is not a function")
         if not isinstance(self.sizes, Sizes):
             raise InputError(f"kernel {self.name!r}: make its sizes with Sizes.of")
         if not self.dtypes or not set(self.dtypes) <= {"float16", *REAL, *COMPLEX}:
             raise InputError(f"kernel {self.name!r}: {self.dtypes!r} is not a tuple of floating-point dtypes")
-        if self.values is not None and not -math.inf < self.values[0] < self.values[1] < math.inf:
+        if self.values is not None and not _is_range(self.values):
             raise InputError(f"kernel {self.name!r}: {self.values!r} is not a range of values")
 
     def grid(self, dtype: str, *, quick: bool = False) -> tuple[Size, ...]:
@@ -140,12 +142,22 @@ class Kernel:
         """Build the inputs, the same ones for the same arguments, and return the work."""
         size = _checked(self.sizes.names, size)
         rng = np.random.default_rng([seed, zlib.crc32(f"{self.name} {dtype}".encode()), *size])
-        return self.build(Inputs(rng, dtype, self.values), *size)
+        work = self.build(Inputs(rng, dtype, self.values), *size)
+        if not callable(work):
+            raise InputError(f"kernel {self.name!r}: its build must return the work, as a function to call")
+        return work
 
 
 def study_of(kernel_name: str) -> str:
     """The study's own name, or "" for a kernel that is not one."""
     return kernel_name.partition("/")[2]
+
+
+def _is_range(values: object) -> bool:
+    match values:
+        case (int() | float() as low, int() | float() as high):
+            return -math.inf < low < high < math.inf
+    return False
 
 
 def _checked(names: tuple[str, ...], size: int | Size) -> Size:

@@ -13,6 +13,7 @@ _CELLS_PER_DOUBLING = 4
 _REACH = 3.0  # in doublings; how far a correction that follows from the shape carries
 _SEED_ERROR = 0.03  # between two draws of like data
 _ERROR_PER_DOUBLING = 0.08
+_ERROR_OF_STRUCTURE = 0.3  # the further data is from random, the more its cost varies
 
 #: A part's dimensions, the large ones rounded so that a program of many sizes leaves few cells.
 Cell: TypeAlias = tuple[float, ...]
@@ -61,6 +62,7 @@ def corrected(part: Part, estimate: Estimate, corrections: Sequence[Correction])
     cost = estimate.cost * ratio
     if follows_data:
         margin = abs(cost) * (_SEED_ERROR + _ERROR_PER_DOUBLING * distance)
+        margin += min(abs(cost - estimate.cost), abs(cost)) * _ERROR_OF_STRUCTURE
         others = (doubt for doubt in estimate.doubts if doubt not in (Doubt.DATA, Doubt.ZEROS))
         return estimate._replace(cost=cost, below=margin, above=margin, doubts=(*others, Doubt.LIKE_DATA))
     if distance == 0 and part.form.kind != "values":

@@ -17,7 +17,12 @@ _VOCABULARY = Vocabulary(dict.fromkeys(_SIZES, 1), degree=2, first=("textbook",)
 GENERAL = Form("formula", _VOCABULARY, scale=("first",), bounded=("first",), drift=0.002)
 #: Without a formula, nothing says that the cost follows the sizes, or how.
 UNPRICED = Form(
-    "formula", _VOCABULARY, scale=("first",), bounded=("first", "second"), drift=0.5, data_dependent=True
+    "formula",
+    replace(_VOCABULARY, first=("results", "first")),
+    scale=("first",),
+    bounded=("first", "second"),
+    drift=0.5,
+    data_dependent=True,
 )
 ONCE = Form("formula", Vocabulary({}, first=("1",)), scale=(), bounded=())
 BLIND = replace(ONCE, blind=True)

@@ -1,0 +1,163 @@
+"""A real quick profile, against live measurements of calls that it was not fitted on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy import linalg
+
+import flopcal
+from flopcal.calibration.models import Doubt
+from flopcal.calibration.sample import Sample
+from flopcal.kernels.steps import STEPS
+
+pytestmark = pytest.mark.filterwarnings("ignore::flopcal.errors.IncompleteWarning")
+
+
+def check(work, profile, within):
+    result = flopcal.compare(work, profile=profile, backend="trace")
+    assert result.calibrated.flops == pytest.approx(result.measured, rel=within)
+    return result
+
+
+def holds(result):
+    return result.calibrated.low <= result.measured <= result.calibrated.high
+
+
+def refined(profile, work):
+    records = flopcal.compare(work, profile=profile, backend="trace").records
+    samples = [
+        Sample("my/run.py", (), 0, "program", r.call, r.values, 0, r.measured // r.times) for r in records
+    ]
+    return replace(profile, models=profile.models.refined(samples))
+
+
+LOOPS = {
+    "broadcast": lambda a, b: a[:, None, :3] - b[None, :, :3],
+    "views": lambda a, b: (a[1:, ::2] * b[:-1, ::2], a.T + 1, a[::-1, 0] / 3),
+    "in place": lambda a, b: np.multiply(a[:, 1:], b[:, 1:], out=a[:, 1:]),
+    "mixed dtypes": lambda a, b: a.astype("float32") * b.astype("float64") / np.arange(1, 22),
+    "small arrays": lambda a, b: [np.exp(row[:5]) * 2 + row[5:10] for row in a],
+    "scalars": lambda a, b: [x * x + x / 3 for x in a[0]],
+    "reductions": lambda a, b: [a.reshape(10, 15, 21).sum(axis) for axis in (0, 1, 2, (0, 2), None)],
+    "methods": lambda a, b: (a.cumsum(0), np.subtract.outer(a[0], b[0]), np.subtract.reduce(a[0])),
+    "einsum": lambda a, b: (
+        np.einsum("ij,ij->i", a, b),
+        np.einsum("ij,kj", a, b),
+        np.einsum("ij,ij,ik", a, b, a),
+    ),
+    "convolution": lambda a, b: [np.convolve(a.ravel(), b[0, :k], "same") for k in (3, 21)],
+}
+LIBRARIES = {
+    "tall products": lambda a, b: (a.reshape(-1, 3) @ b[:3, :3], a @ b[0], a[:, 0] @ b, a.T @ b, a.T @ a),
+    "stacks": lambda a, b: (a.reshape(-1, 3, 3) @ b.reshape(-1, 3, 3), linalg.inv(a.reshape(-1, 3, 3))),
+    "solvers": lambda a, b: (linalg.solve(a[:21], b.T), linalg.qr(a), linalg.cholesky(a @ a.T + np.eye(150))),
+    "transforms": lambda a, b: (np.fft.fft2(a), np.fft.rfft(a.ravel()), np.fft.rfft(a, 77)),
+    "prime length": lambda a, b: np.fft.fft(a.ravel()[:1009]),
+    "elementary": lambda a, b: (np.sin(100 * a), np.log(a * a), np.tanh(a), a**3, np.arctan2(a, b)),
+    "complex": lambda a, b: np.abs(np.exp(1j * a) * b),
+    "draws": lambda a, b: np.random.default_rng(0).standard_normal(30_000),
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", [*LOOPS, *LIBRARIES])
+def test_ordinary_calls_are_predicted(name, dtype, profile, rng):
+    a, b = rng.standard_normal((2, 150, 21)).astype(dtype)
+    result = check(lambda: (LOOPS | LIBRARIES)[name](a, b), profile, 0.01 if name in LOOPS else 0.05)
+    assert result.calibrated.missing == {}
+
+
+def test_the_model_steps_are_predicted_within_their_intervals(profile, rng):
+    results = {
+        name: check(step.build(rng, 0.5), profile, 1 if step.data_dependent else 0.05)
+        for name, step in STEPS.items()
+    }
+    assert np.median([abs(r.calibrated.flops / r.measured - 1) for r in results.values()]) < 0.005
+    assert np.mean([holds(result) for result in results.values()]) > 0.85
+
+
+def test_the_cost_follows_the_values(profile):
+    tiny, huge = (np.linspace(start, 2 * start, 4096) for start in (1e-12, 1e10))
+    costs = [check(lambda x=x: np.sin(x), profile, 0.1).measured for x in (tiny, huge)]
+    assert costs[0] != costs[1]
+
+
+def test_a_calibrated_count_follows_neither_convention_nor_fma(profile, rng):
+    a = rng.standard_normal((30, 30))
+    totals = set()
+    for convention, fma in (("textbook", 2), ("textbook", 1), ("floppy", 2)):
+        with flopcal.count(convention=convention, fma=fma, profile=profile) as counter:
+            linalg.inv(a @ a).var(), np.interp(a, a[0], a[1]), linalg.inv(a + 1j)
+        totals.add((counter.calibrated.flops, counter.calibrated.low, counter.calibrated.high))
+    assert len(totals) == 1
+
+
+def low_rank(rng, n):
+    factors = rng.standard_normal((n, 2))
+    return factors @ factors.T + np.eye(n)
+
+
+@pytest.mark.parametrize("routine", [linalg.eigh, linalg.svd, linalg.eig])
+def test_structured_data_is_named_and_inside_the_interval(routine, profile, rng):
+    matrix = low_rank(rng, 60)
+    result = flopcal.compare(lambda: routine(matrix), profile=profile, backend="trace")
+    assert result.measured < 0.9 * result.calibrated.flops
+    assert holds(result)
+    assert result.calibrated.uncertain == {routine.__name__: (Doubt.DATA,)}
+    assert routine.__name__ in result.calibrated.caveats[0]
+
+
+@pytest.mark.parametrize("routine", [linalg.qr, linalg.svd])
+def test_a_diagonal_matrix_is_named(routine, profile):
+    matrix = np.diag(np.arange(1.0, 41))
+    result = flopcal.compare(lambda: routine(matrix), profile=profile, backend="trace")
+    assert Doubt.ZEROS in result.calibrated.uncertain[routine.__name__]
+    assert holds(result)
+
+
+def test_a_size_past_the_fitted_ones_is_named_and_less_sure(profile, rng):
+    matrices = [rng.standard_normal((n, n)) for n in (100, 700)]
+    inside, outside = (check(lambda a=a: linalg.inv(a), profile, 0.02).calibrated for a in matrices)
+    assert inside.caveats == ()
+    assert outside.caveats[0].startswith("outside the fitted range of sizes: inv of 700×700")
+    assert outside.high / outside.low > 1.005 * inside.high / inside.low
+
+
+def test_a_long_loop_is_no_extrapolation(profile):
+    a = np.ones(3_000_000)
+    assert check(lambda: a + a, profile, 0).calibrated.caveats == ()
+
+
+def test_a_mask_widens_the_interval(profile, rng):
+    x = rng.random(4000, "float32") + 1
+    for mask in (x > 1.5, np.arange(4000) < 2000, np.arange(4000) % 2 == 0):
+        assert holds(flopcal.compare(lambda mask=mask: np.exp(x, out=x.copy(), where=mask), profile=profile))
+
+
+def test_a_program_s_structure_carries_over_to_other_seeds_and_sizes(profile, rng):
+    def graded(n):
+        basis = linalg.qr(rng.standard_normal((n, n)))[0]
+        return basis * np.logspace(0, -30, n) @ basis.T
+
+    first = graded(60)
+    better = refined(profile, lambda: linalg.eigh(first))
+    for n in (60, 50, 64):
+        matrix = graded(n)
+        before = flopcal.compare(lambda matrix=matrix: linalg.eigh(matrix), profile=profile, backend="trace")
+        after = check(lambda matrix=matrix: linalg.eigh(matrix), better, 0.06)
+        assert before.calibrated.flops > 1.1 * before.measured
+        assert holds(after)
+        assert after.calibrated.high - after.calibrated.low < before.calibrated.high - before.calibrated.low
+
+
+def test_a_program_teaches_the_ops_that_the_profile_lacks(profile):
+    def work(n):
+        x = np.linspace(1, 2, n, dtype="float16")
+        return lambda: (x * x, np.random.default_rng(0).gamma(3, size=n))
+
+    before = flopcal.compare(work(9000), profile=profile, backend="trace").calibrated
+    assert before.missing == {"multiply": 1, "numpy.random.Generator.gamma": 1}
+    after = check(work(9000), refined(profile, work(5000)), 0.03)
+    assert after.calibrated.missing == {}
+    assert holds(after)
