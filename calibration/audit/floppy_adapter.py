@@ -22,13 +22,17 @@ except metadata.PackageNotFoundError:
 
 
 def count(function: Callable[..., object], *args: Any, **kwargs: Any) -> int:
-    if not args:
+    if not args and not kwargs:
         raise NotImplementedError("the kernel hides its inputs, so Floppy cannot be given them")
     look_up = _as_written(function)
     with FlopCounter() as counter:
-        tracked = [TrackedArray(arg, counter) if type(arg) is np.ndarray else arg for arg in args]
-        look_up()(*tracked, **kwargs)
+        track = partial(_tracked, counter)
+        look_up()(*map(track, args), **{name: track(value) for name, value in kwargs.items()})
     return int(counter.flops)
+
+
+def _tracked(counter: FlopCounter, value: object) -> object:
+    return TrackedArray(value, counter) if type(value) is np.ndarray else value
 
 
 def _as_written(function: Callable[..., object]) -> Callable[[], Callable[..., object]]:

@@ -24,7 +24,7 @@ from flopcal.kernels.kernel import Kernel, Work
 
 DEFAULT_TOLERANCE = 0.1
 #: The worst first.
-VERDICTS = ("crashed", "silent 0", "too low", "too high", "0, warned", "agrees", "not graded")
+VERDICTS = ("crashed", "silent 0", "too low", "too high", "0, warned", "agrees", "no FLOPs", "not graded")
 #: FLOPs per element. Setting up a call can retire a few in all, which no formula should be blamed for.
 _NEGLIGIBLE = 0.01
 
@@ -141,7 +141,7 @@ def _grade(
         verdict = "crashed" if theirs.status == "failed" else "not graded"
     else:
         negligible = max(says, measured) <= _NEGLIGIBLE * math.prod(kernel.sizes.typical)
-        verdict = "agrees" if negligible else _verdict(says, measured, bool(note), tolerance)
+        verdict = "no FLOPs" if negligible else _verdict(says, measured, bool(note), tolerance)
     constant = measured / says if says and measured is not None else None
     return Grade(kernel.name, dtype, size_text(kernel.sizes.typical), says, measured, constant, verdict, note)
 

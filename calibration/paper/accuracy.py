@@ -168,7 +168,7 @@ def _draw_panels(shown: Shown, ops: pd.DataFrame, points: pd.DataFrame, page: Pa
             ops.loc[[label]].iloc[0],
             points[points["label"] == label].sort_values("n", kind="stable"),
         )
-        axes.set_title(shortened(label, page, 0.7 / columns))
+        axes.set_title(shortened(label, page, 0.6 / columns))
     figure.supxlabel("size", fontsize="medium")
     figure.supylabel("measured / analytic", fontsize="medium")
     legend_above(figure, *panels)

@@ -106,7 +106,7 @@ def instruction_mix(corrections: pd.DataFrame, selection: Selection, page: Page)
                 }
                 axes.barh(drawn.nonzero()[0], rows[name][drawn], 0.72, start[drawn], clip_on=False, **look)
             start += rows[name]
-        axes.set(xlim=(0, 100), xlabel="share of floating-point lanes (%)")
+        axes.set(xlim=(0, 100), xlabel="share of lanes (%)")
         legend_above(figure, axes, grow=True)
         caption = sentences(
             f"Floating-point instructions that each operation executes in {precision} precision, by lanes.",

@@ -1,8 +1,10 @@
 """A finished figure with its numbers and caption, and the files that it becomes."""
 
 import io
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FixedLocator
 
 from flopcal.calibration.paper.style import POINTS_PER_INCH, STRIPE, Page
 from flopcal.errors import InputError
@@ -22,7 +27,6 @@ _METADATA: dict[str, dict[str, Any]] = {
     "png": {"Software": "flopcal"},
 }
 FORMATS = tuple(_METADATA)
-_MEAN_CHARACTER_WIDTH = 0.46  # of the font size
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,22 @@ def settle(figure: Figure) -> Figure:
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)
+    for axes in figure.axes:
+        _thin_ticks(axes)
     return figure
+
+
+def _thin_ticks(axes: Axes) -> None:
+    """Long names can leave a plot less room than its ticks were chosen for. The one at 0 or 1 stays."""
+    while True:
+        labels = [label for label in axes.get_xticklabels() if label.get_visible()]
+        if not any(
+            a.get_window_extent().padded(2).overlaps(b.get_window_extent()) for a, b in pairwise(labels)
+        ):
+            return
+        ticks = list(axes.get_xticks())
+        anchor = next((ticks.index(value) for value in (0, 1) if value in ticks), 0)
+        axes.xaxis.set_major_locator(FixedLocator(ticks[anchor % 2 :: 2]))
 
 
 def sentences(*parts: str) -> str:
@@ -72,9 +91,17 @@ def sentences(*parts: str) -> str:
 def shortened(text: str, page: Page, share: float) -> str:
     """The text on one line, its middle left out if it would take more than this share of the width."""
     line = " ".join(text.split())
-    room = share * page.width * POINTS_PER_INCH / (_MEAN_CHARACTER_WIDTH * page.font_size)
-    half = int(room) // 2
-    return line if len(line) <= room else f"{line[: half - 1]}…{line[-half:]}"
+    room = share * page.width * POINTS_PER_INCH / page.font_size
+    if _ems(line) <= room:
+        return line
+    halves = range(min(len(line) // 2, math.ceil(2 * room)), 0, -1)
+    shorter = (f"{line[:half]}…{line[-half:]}" for half in halves)
+    return next((text for text in shorter if _ems(text) <= room), "…")
+
+
+def _ems(text: str) -> float:
+    width, _, _ = text_to_path.get_text_width_height_descent(text, FontProperties(size=10), ismath=False)
+    return width / 10
 
 
 def named_rows(
@@ -83,7 +110,7 @@ def named_rows(
     """A figure with one row for each label, the first on top; row i is at y = i."""
     figure = page.figure(page.lines(max(len(labels) * spacing, 3) + 3.6))
     axes = figure.subplots()
-    axes.set_yticks(range(len(labels)), [shortened(label, page, 0.45) for label in labels])
+    axes.set_yticks(range(len(labels)), [shortened(label, page, 0.42) for label in labels])
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

@@ -35,10 +35,10 @@ def model_steps(steps: pd.DataFrame, page: Page) -> Iterator[Drawing]:
         axes.plot(rows["analytic_error"], places, label="analytic", **before)
         axes.hlines(places, rows["low_error"], rows["high_error"], color=after["color"], linewidth=0.9)
         axes.plot(rows["calibrated_error"], places, label="calibrated", **after)
-        percent_axis(axes, rows.filter(like="_error").to_numpy().flat, "error against measured FLOPs")
+        percent_axis(axes, rows.filter(like="_error").to_numpy().flat, "error of the count")
         legend_above(figure, axes)
         caption = sentences(
-            "Error of the analytic and the calibrated count of whole programs that took no part in the fit.",
+            "Analytic and calibrated against measured FLOPs, for whole programs kept out of the fit.",
             "Bars are the intervals of the calibrated counts.",
             PERCENT_AXIS,
             f"The figures of a step marked {INCOMPLETE} have a caveat." if rows["caveats"].any() else "",

@@ -78,7 +78,7 @@ _SETTINGS: dict[str, Any] = {
     "figure.constrained_layout.h_pad": 0.025,
     "figure.constrained_layout.w_pad": 0.03,
     "axes.titlesize": "medium",
-    "axes.titlepad": 3,
+    "axes.titlepad": 4.5,
     "axes.labelpad": 2.5,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
@@ -173,9 +173,11 @@ def percent_axis(axes: Axes, values: Iterable[float], label: str) -> None:
     reach = 1.6 * max([1.0, *(abs(value) for value in values if math.isfinite(value))])
     decades = math.floor(math.log10(reach))
     sizes = [10.0**power for power in range(decades, -1, -(decades // 3 + 1)) if power or decades < 3]
-    ticks = {sign * size: "−" * (sign < 0) + with_prefix(size) for size in (0.0, *sizes) for sign in (-1, 1)}
     axes.set_xscale("symlog", linthresh=1, linscale=1)
-    axes.set_xticks(list(ticks), list(ticks.values()))
+    axes.xaxis.set_major_locator(FixedLocator(sorted([0, *sizes, *(-size for size in sizes)])))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda value, _: "−" * int(value < 0) + with_prefix(abs(value)))
+    )
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set(xlim=(-reach, reach), xlabel=f"{label} (%)")
     axes.axvline(0, **REFERENCE)

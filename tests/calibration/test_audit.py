@@ -115,6 +115,15 @@ def test_the_command_prints_the_worst_first_in_each_format(adapter_file, capsys)
     assert (first["kernel"], first["dtype"], first["constant"]) == ("silent", "float32", "")
 
 
+def test_counting_nothing_where_there_is_nothing_earns_no_credit(tmp_path):
+    (tmp_path / "zero.py").write_text("def count(function, *args):\n    return 0\n")
+    outcome = audit(load_adapter(str(tmp_path / "zero.py")), ops=["negative", "scalar.add"], backend="trace")
+    assert [(grade.kernel, grade.verdict) for grade in outcome.grades] == [
+        ("scalar.add", "silent 0"),
+        ("negative", "no FLOPs"),
+    ]
+
+
 def test_an_adapter_without_kernels_gets_ours(tmp_path):
     (tmp_path / "sizes.py").write_text("def count(function, *args):\n    return args[0].size\n")
     outcome = audit(load_adapter(str(tmp_path / "sizes.py")), ops=["add", "dot"], backend="trace")
