@@ -29,7 +29,8 @@ static uint8_t add_step(struct tree *tree, const struct step *parent, uintptr_t 
     if (tree->count == MAX_STEPS) return NONE;
     uint32_t word = word_at(pc);
     enum flow flow = flow_of(word);
-    if (flow != ONWARD && flow != JUMP && flow != JUMP_IF) return NONE;
+    bool can_fork = flow == JUMP_IF && branch_reaches(word, BLOCK_BYTES - WORD_BYTES);
+    if (flow != ONWARD && flow != JUMP && !can_fork) return NONE;
     if (is_load_exclusive(word) || is_scalable_work(word) || parent->works == BILL_ITEMS) return NONE;
     struct work work;
     tree->steps[tree->count] = (struct step){.pc = pc, .word = word, .works = parent->works + classify(word, 0, &work)};

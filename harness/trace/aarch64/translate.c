@@ -10,6 +10,7 @@
 
 /* A block that is too long is cut, after at most SLACK more instructions that must stay together. */
 enum { MAX_INSTRUCTIONS = 256, SLACK = 4 };
+enum { FIRST_MAPPABLE = 4096 };
 
 /* The same SVE code can run at several vector lengths: in and out of streaming mode, or after a prctl. Each
    length gets a copy, which exits to the next if it does not fit. To the cache these are different blocks,
@@ -70,6 +71,11 @@ static void emit_system_call(struct context *context, uintptr_t next, bool check
     emit_dispatch(context, at, CALLING, next);
 }
 
+static void emit_giving_up(struct context *context, uintptr_t pc) {
+    emit_borrow(&context->cache.hot);
+    emit_dispatch(context, &context->cache.hot, STUCK, pc);
+}
+
 static void emit_ending(struct context *context, const struct plan *plan, const uint8_t *top) {
     cursor at = &context->cache.hot;
     uintptr_t next = plan->pc + plan->count * WORD_BYTES, pc = next - WORD_BYTES;
@@ -94,8 +100,7 @@ static void emit_ending(struct context *context, const struct plan *plan, const 
         emit_system_call(context, next, plan->checked);
         break;
     case UNCOPYABLE:
-        emit_borrow(at);
-        emit_dispatch(context, at, STUCK, pc);
+        emit_giving_up(context, pc);
         break;
     }
 }
@@ -116,12 +121,15 @@ static void translate_plain(struct context *context, uintptr_t key, uintptr_t pc
 }
 
 /* Nothing here may make a system call, not even to ask whether `pc` is readable: the kernel would clear the upper
-   part of the SVE registers, and end streaming mode. A jump to nowhere faults when we read it. */
+   part of the SVE registers, and end streaming mode. So only a call through a null pointer faults natively;
+   any other jump to nowhere faults when we read it. */
 void arch_translate(struct context *context, uintptr_t key, bool checked) {
     uintptr_t pc = key % NEXT_VARIANT;
     if (pc == (uintptr_t)context_here) {
         emit_load_address(&context->cache.hot, X0, (uintptr_t)context);
         emit_return(context);
+    } else if (pc < FIRST_MAPPABLE) {
+        emit_giving_up(context, pc);
     } else if (is_load_exclusive(word_at(pc))) {
         translate_exclusive(context, key, pc, checked);
     } else {

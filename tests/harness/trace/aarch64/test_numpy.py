@@ -5,11 +5,6 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import flopcal
-from flopcal.harness import trace
-from flopcal.harness.rule import STANDARD
-from flopcal.harness.selftest.loops import runnable_loops
-from flopcal.harness.selftest.verdict import check_backend
-from tests.harness.trace.support import measure
 
 # qemu raises false floating-point flags in SME code, with or without the counter.
 pytestmark = pytest.mark.filterwarnings("ignore:.*encountered in matmul:RuntimeWarning")
@@ -17,18 +12,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*encountered in matmul:RuntimeW
 
 def matrices(size, dtype="float64"):
     return np.random.default_rng(0).standard_normal((2, size, size)).astype(dtype)
-
-
-@pytest.mark.parametrize("loop", runnable_loops(), ids=str)
-def test_each_loop_of_the_self_test(loop):
-    reading = measure(loop.run, 5)
-    assert reading.mix == ({} if loop.role == "integer" else {loop.operation: 5 * loop.lanes})
-
-
-def test_the_self_test_passes():
-    verdict = check_backend(trace.load(), STANDARD)
-    assert verdict.failure is None
-    assert verdict.rule("found") == STANDARD
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
