@@ -5,14 +5,14 @@ import json
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from math import floor, inf
-from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType
+from math import floor
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
 from typing import Any, Self, overload
 
 import numpy as np
 
 from flopcal.counting import convention as conventions
-from flopcal.counting import meters
+from flopcal.counting import meters, signatures
 from flopcal.counting.convention import Convention, as_count
 from flopcal.counting.diversion import Diversion, Price, divert
 from flopcal.counting.formulas.work import Work
@@ -23,6 +23,7 @@ from flopcal.errors import FlopcalWarning, InputError
 
 FAILURE = "failure of a formula"  # in the place of an op
 _ANY_RECEIVER = object()
+_SUSPENDS = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
 
 
 @dataclass(frozen=True)
@@ -137,17 +138,18 @@ def with_op_formulas(convention: Convention) -> Convention:
 def _register_op(op: str, cost: Callable[..., Any]) -> Registration:
     conventions.get().check_cost(op, cost)
     if activation.is_on():
-        _warn(f"the formula for {op} does not hold for the counters that are already open")
+        message = f"the formula for {op} does not hold for the counters that are already open"
+        warnings.warn(message, FlopcalWarning, stacklevel=3)
     return _add(op, Registration(op, _ANY_RECEIVER, cost, op))
 
 
 def _register_callable(target: Any, cost: Callable[..., Any], name: str | None) -> Registration:
     function, receiver = _unbind(target)
     name = name or getattr(target, "__name__", type(target).__name__)
-    _check_signature(target, cost, name)
+    signatures.check(target, cost, name)
     activation.prepare()
     key = _tap.identity(function)
-    cost = _with_defaults(cost, target) if isinstance(function, FunctionType) else cost
+    cost = signatures.with_defaults(cost, target) if isinstance(function, FunctionType) else cost
     registration = _add(key, Registration(key, receiver, cost, name))
     if key not in _diversions:
         is_c_method = isinstance(function, BuiltinFunctionType) and receiver is not _ANY_RECEIVER
@@ -161,7 +163,9 @@ def _register_callable(target: Any, cost: Callable[..., Any], name: str | None) 
 
 def _add(key: object, registration: Registration) -> Registration:
     if any(map(registration.replaces, _registrations.get(key, ()))):
-        _warn(f"this replaces an earlier formula for {registration.name}")
+        warnings.warn(
+            f"this replaces an earlier formula for {registration.name}", FlopcalWarning, stacklevel=4
+        )
     _registrations.setdefault(key, []).append(registration)
     return registration
 
@@ -180,68 +184,11 @@ def _unbind(target: Any) -> tuple[Any, object]:
         function, receiver = target.__func__, target.__self__
     elif isinstance(inspect.getattr_static(type(target), "__call__"), FunctionType):
         function, receiver = type(target).__call__, target
-    elif isinstance(target, BuiltinFunctionType) and inspect.ismethoddescriptor(
-        getattr(type(target.__self__), target.__name__, None)
-    ):
-        receiver = _ANY_RECEIVER if isinstance(target.__self__, ModuleType) else target.__self__
-    if any(
-        test(function)
-        for test in (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
-    ):
-        raise InputError(
-            f"{function.__name__} does its work after it has returned, so it cannot have a formula"
-        )
+    elif isinstance(target, BuiltinFunctionType) and hasattr(type(target.__self__), target.__name__):
+        receiver = target.__self__
+    if any(test(function) for test in _SUSPENDS):
+        raise InputError(f"{function.__name__} works after it has returned, so it cannot have a formula")
     return function, receiver
-
-
-def _with_defaults(cost: Callable[..., Any], target: Callable[..., Any]) -> Callable[..., Any]:
-    """The formula, given the target's default for each parameter that both name and a call leaves out."""
-    try:
-        parameters = inspect.signature(cost).parameters.values()
-    except (TypeError, ValueError):
-        return cost
-    named = {each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)}
-    defaults = [
-        (position if each.kind is each.POSITIONAL_OR_KEYWORD else inf, each.name, each.default)
-        for position, each in enumerate(inspect.signature(target).parameters.values())
-        if each.default is not each.empty and each.name in named
-    ]
-
-    def completed(*args: Any, **keywords: Any) -> Any:
-        return cost(*args, **{name: default for at, name, default in defaults if at >= len(args)} | keywords)
-
-    return completed if defaults else cost
-
-
-def _check_signature(target: Any, cost: Callable[..., Any], name: str) -> None:
-    """Refuse a formula that no call of the target could be passed to."""
-    try:
-        wanted, given = inspect.signature(target), inspect.signature(cost)
-    except (TypeError, ValueError):  # compiled code need not have one
-        return
-    parameters = wanted.parameters.values()
-    keywords = {
-        each.name: None
-        for each in parameters
-        if each.kind is each.KEYWORD_ONLY and each.default is each.empty
-    }
-    for count in range(len(parameters) + len(given.parameters) + 1):
-        named = {
-            each.name: None
-            for each in list(given.parameters.values())[count:]
-            if each.default is each.empty and each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD)
-        }
-        try:
-            wanted.bind(*[None] * count, **keywords | named)
-            given.bind(*[None] * count, **keywords | named)
-        except TypeError:
-            continue
-        return
-    raise InputError(f"the formula for {name} takes {given}, which does not fit {name}{wanted}")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, FlopcalWarning, stacklevel=5)
 
 
 def _switch(on: bool) -> None:

@@ -6,7 +6,7 @@ from types import CodeType, FunctionType
 from typing import Any, Protocol, TypeAlias
 
 from flopcal.counting.tap import _tap, folders
-from flopcal.counting.tap.probes import Role, plain_probe
+from flopcal.counting.tap.probes import PASSIVE
 
 Price: TypeAlias = tuple[str, int, int, int, int]
 #: Takes a call's arguments, with self first for a method. None has the call counted as usual.
@@ -28,10 +28,9 @@ def divert(function: Any, pricer: Pricer, *, takes_self: bool) -> Diversion:
 
 class _CompiledDiversion:
     def __init__(self, function: Any, pricer: Pricer, takes_self: bool) -> None:
-        passive = plain_probe(Role.PASS, None)
-        if not _tap.hook_function(function, passive):
+        if not _tap.hook_function(function, PASSIVE):
             owner = next(kind for kind in type(function).__mro__ if "__call__" in vars(kind))
-            _tap.hook_slot(owner, "__call__", passive)
+            _tap.hook_slot(owner, "__call__", PASSIVE)
         self._function, self._pricer, self._takes_self = function, pricer, takes_self
 
     def switch(self, on: bool) -> None:

@@ -48,7 +48,10 @@ def hook_function(function: object, probe: Probe, /) -> bool:
     """Hook a C function or method. False if it is something else; a second hook on it is ignored."""
 
 def hook_slot(owner: type, name: str, probe: Probe, /) -> bool:
-    """Hook the slot behind __call__, __init__ or an operator. False if there is none that can be."""
+    """Hook the slot behind __call__, __init__ or an operator. False if there is none that can be.
+
+    A hook on __hash__ is for the type of C functions alone, and keeps their hashes as they were.
+    """
 
 def identity(callable: object, /) -> int:
     """Like id, but the same for a C method and all its bound forms."""

@@ -6,12 +6,13 @@ import sys
 import threading
 from collections.abc import Callable, Collection
 from functools import cache
+from types import BuiltinFunctionType
 
 import numpy as np
 import numpy.random  # NumPy would import it on first use, and its few FLOPs would land in some count
 
 from flopcal.counting.tap import _tap, children, discovery, functions, ufuncs, wholes
-from flopcal.counting.tap.probes import Role, plain_probe
+from flopcal.counting.tap.probes import PASSIVE
 from flopcal.errors import FlopcalError
 
 lock = threading.RLock()
@@ -70,8 +71,9 @@ def _publish() -> None:
 def _prepare_numpy() -> None:
     if not getattr(sys, "_is_gil_enabled", lambda: True)():
         raise FlopcalError("cannot count without the GIL: run Python with PYTHON_GIL=1")
+    _tap.hook_slot(BuiltinFunctionType, "__hash__", PASSIVE)
     _tap.hook_slot(np.ufunc, "__call__", ufuncs.call_probe())
-    _tap.hook_slot(type(np.var), "__call__", plain_probe(Role.PASS, None))
+    _tap.hook_slot(type(np.var), "__call__", PASSIVE)
     for ufunc in ufuncs.NUMPY_UFUNCS:
         _tap.assign_probe(id(ufunc), ufuncs.call_probe(ufunc))
     for function, probe in (*ufuncs.method_probes(), *functions.function_probes(), *children.start_probes()):

@@ -11,7 +11,7 @@ from typing import Any
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from flopcal.counting.tap import _tap, folders, foreign, scipy_routines
-from flopcal.counting.tap.probes import Role, plain_probe
+from flopcal.counting.tap.probes import PASSIVE, Role, plain_probe
 
 #: Sentences about modules that could not be hooked.
 failures: dict[str, None] = {}
@@ -75,9 +75,7 @@ def _hook_member(member: Any, label: str, module: str) -> None:
     if issubclass(type(member), type):
         _hook_type(member, module)
         return
-    special = (
-        plain_probe(Role.PASS, None) if foreign.PASSES_ON.match(label) else scipy_routines.probe_for(label)
-    )
+    special = PASSIVE if foreign.PASSES_ON.match(label) else scipy_routines.probe_for(label)
     file = _tap.code_file(member)
     if file is None:
         _hook_type(type(member), module)
@@ -94,7 +92,7 @@ def _hook_member(member: Any, label: str, module: str) -> None:
 def _hook_functions_like(function: object) -> None:
     """torch.ops makes a function for each operator on first use. They share pybind11's code with this one."""
     _tap.assign_probe(_tap.code_address(function), _probe("torch.ops"))
-    _tap.hook_slot(BuiltinFunctionType, "__call__", plain_probe(Role.PASS, None))
+    _tap.hook_slot(BuiltinFunctionType, "__call__", PASSIVE)
 
 
 def _hook_slot(wrapper: WrapperDescriptorType, file: str, probe: _tap.Probe) -> None:

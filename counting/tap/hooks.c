@@ -22,6 +22,7 @@ static const struct {
 } SLOTS[] = {
     {"__call__", STYLE_CALL, IN_TYPE(tp_call)},
     {"__init__", STYLE_INIT, IN_TYPE(tp_init)},
+    {"__hash__", STYLE_HASH, IN_TYPE(tp_hash)},
     {"__abs__", STYLE_UNARY, IN_NUMBER(nb_absolute)},
     {"__add__", STYLE_BINARY, IN_NUMBER(nb_add)},
     {"__sub__", STYLE_BINARY, IN_NUMBER(nb_subtract)},
@@ -91,7 +92,7 @@ static int claim(void *pointer) {
 }
 
 static PyObject *add_hook(void *pointer, Hook hook) {
-    int is_new = is_trampoline(hook.original) ? 0 : claim(pointer);
+    int is_new = trampoline_index(hook.original) >= 0 ? 0 : claim(pointer);
     if (is_new <= 0) return is_new < 0 ? NULL : Py_NewRef(Py_True);
     if (hook_count == hook_capacity)
         return PyErr_Format(PyExc_OverflowError, "all %d hooks are in use", hook_count);
@@ -167,6 +168,7 @@ PyObject *hook_slot(PyObject *Py_UNUSED(module), PyObject *args) {
     Hook hook = {
         .style = SLOTS[i].style, .probe = probe, .owner = (PyObject *)type, .offset = SLOTS[i].offset};
     Entry *slot = slot_of(type, &hook);
+    if (hook.style == STYLE_HASH && type != &PyCFunction_Type) Py_RETURN_FALSE;
     if (!slot || !*slot || !is_writable(slot)) Py_RETURN_FALSE;
     hook.original = *slot;
     /* Of Python's built-in functions, we only want those that have no vectorcall. */
@@ -176,6 +178,19 @@ PyObject *hook_slot(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *added = add_hook(slot, hook);
     Py_DECREF(hook.wrappers);
     return added;
+}
+
+/* Python hashes a C function by the address of its code. Dicts of functions, such as Numba's and PyTorch's
+   tables, would lose the hooked ones. */
+void *hash_as_unhooked(const Hook *hook, PyObject *function) {
+    PyMethodDef *method = ((PyCFunctionObject *)function)->m_ml;
+    PyCFunction current = method->ml_meth;
+    int index = trampoline_index((Entry)(void *)current);
+    if (index < 0) return hook->original(function, NULL, NULL, NULL, NULL);
+    method->ml_meth = (PyCFunction)(void *)hooks[index].original;
+    void *hash = hook->original(function, NULL, NULL, NULL, NULL);
+    method->ml_meth = current;
+    return hash;
 }
 
 PyObject *hook_identity(PyObject *Py_UNUSED(module), PyObject *callable) {

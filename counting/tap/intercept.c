@@ -320,10 +320,11 @@ static NOINLINE void *intercept(void *a, void *b, void *c, void *d, void *e, con
     return (void *)status;
 }
 
-/* Both ways out are tail calls. That matters for `scalar * array`: NumPy reuses a temporary array only if it
+/* The ways out are tail calls. That matters for `scalar * array`: NumPy reuses a temporary array only if it
    finds nothing but itself and Python on the C stack. The ufunc that it calls is seen anyway. */
 __attribute__((used)) void *tap_dispatch(void *a, void *b, void *c, void *d, void *e, int index) {
     const Hook *hook = &hooks[index];
+    if (hook->style == STYLE_HASH) return hash_as_unhooked(hook, a);
     int role = hook->probe->role;
     bool unwatched = !ledgers_open || (this_thread.silenced && role != ROLE_IMPORT);
     bool is_operator = role == ROLE_SCALAR && hook->style == STYLE_BINARY;

@@ -113,6 +113,10 @@ def plain_probe(role: Role, tag: object) -> Probe:
     return Probe(role, tag, MODES["skip"].encode(), {}, 0)
 
 
+#: For a hook that records nothing of itself.
+PASSIVE = plain_probe(Role.PASS, None)
+
+
 def operand(array: object) -> Operand:
     if not isinstance(array, Array):
         raise UnreadableError

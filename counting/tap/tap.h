@@ -102,6 +102,7 @@ typedef enum {
     STYLE_CLASS_VECTOR_NAMES,
     STYLE_CALL, /* this and the rest are type slots */
     STYLE_INIT,
+    STYLE_HASH,
     STYLE_UNARY,
     STYLE_BINARY,
 } Style;
@@ -120,7 +121,8 @@ typedef struct {
 extern Hook hooks[];
 extern const int hook_capacity;
 Entry trampoline(int index);
-bool is_trampoline(Entry entry);
+int trampoline_index(Entry entry); /* or -1 */
+void *hash_as_unhooked(const Hook *hook, PyObject *function);
 PyObject *hook_function(PyObject *module, PyObject *args);
 PyObject *hook_slot(PyObject *module, PyObject *args);
 PyObject *hook_identity(PyObject *module, PyObject *callable);

@@ -31,8 +31,9 @@ extern const char tap_trampolines[] __attribute__((visibility("hidden")));
 
 Entry trampoline(int index) { return (Entry)((uintptr_t)tap_trampolines + (uintptr_t)index * ENTRY_BYTES); }
 
-bool is_trampoline(Entry entry) {
-    return (uintptr_t)entry - (uintptr_t)tap_trampolines < CAPACITY * ENTRY_BYTES;
+int trampoline_index(Entry entry) {
+    uintptr_t offset = (uintptr_t)entry - (uintptr_t)tap_trampolines;
+    return offset < CAPACITY * ENTRY_BYTES ? (int)(offset / ENTRY_BYTES) : -1;
 }
 
 #else
@@ -59,10 +60,10 @@ static const Entry entries[CAPACITY] = {EACH_OCTAL_INDEX(NAME)};
 
 Entry trampoline(int index) { return entries[index]; }
 
-bool is_trampoline(Entry entry) {
+int trampoline_index(Entry entry) {
     for (int index = 0; index < CAPACITY; index++)
-        if (entries[index] == entry) return true;
-    return false;
+        if (entries[index] == entry) return index;
+    return -1;
 }
 
 #endif

@@ -171,6 +171,7 @@ def test_numba():
 
     total(np.arange(3))
     (name,) = counted(lambda: total(np.ones(3))).unmodelled
+    assert counted(lambda: numba.njit(lambda: np.arange(4).sum())()).flops < 100  # it compiles in a count
     assert name.startswith("numba:")
     assert name.endswith("total")
     assert counted(lambda: total(np.arange(3))).complete

@@ -57,6 +57,14 @@ def test_nothing_is_left_hooked_even_after_an_exception():
     assert sys.meta_path == importers
 
 
+def test_hooked_functions_are_still_found_in_dicts():
+    table = {np.arange: "function", np.add.reduce: "method"}
+    with Counter():
+        assert (table[np.arange], table[np.add.reduce]) == ("function", "method")
+        table[X.dot] = "entered meanwhile"
+    assert X.dot in table
+
+
 def test_a_class_made_during_a_count_works_afterwards():
     with Counter():
 
