@@ -11,6 +11,9 @@ from flopcal.harness.rule import CLASSES, Mix, Operation, Rule
 from flopcal.harness.trace._trace import lib
 from flopcal.harness.trace.kinds import Kind, lanes_by_kind
 
+#: Imported now, since an import does floating-point work that an outer block would see.
+_ARCHITECTURE = importlib.import_module(f"flopcal.harness.trace.{platform.machine()}")
+
 _INCIDENTS = {
     lib.TRACE_LOST: "The counter lost control of a thread (at a debugger's breakpoint, or at code that it "
     "cannot copy), and what that thread did next is not counted.",
@@ -72,7 +75,7 @@ class TraceReading:
 
     def _instruction_caveats(self) -> Iterator[str]:
         if self._block.has_unclassed:
-            name = importlib.import_module(f"flopcal.harness.trace.{platform.machine()}").name_instruction
+            name = _ARCHITECTURE.name_instruction
             found = sorted(
                 f"{name(kind.sample)} ({n:,})" for kind, n in self._lanes.items() if not kind.operation
             )

@@ -20,6 +20,12 @@ def test_a_child_that_was_already_there_is_flagged_when_it_works():
     assert f"pid {child.pid}" in reading.caveats[0]
 
 
+def test_looking_for_children_adds_nothing_to_an_outer_block(programs):
+    with block() as outer, subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+        measure(programs.add, 5)
+    assert outer.reading().flops == 5
+
+
 def test_both_sides_of_a_fork_go_on_measuring(script):
     script("""
         import numpy

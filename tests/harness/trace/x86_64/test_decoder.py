@@ -12,13 +12,12 @@ import numpy as np
 import pytest
 from iced_x86 import Decoder, FlowControl, InstructionInfoFactory, Mnemonic, Register, RegisterExt, RflagsBits
 
-from flopcal.harness import trace
 from flopcal.harness.selftest.loops import every_loop
 from flopcal.harness.trace.kinds import operation_of
-from tests.harness.trace.support import HERE, build
+from tests.harness.trace.support import HERE, ROOT, build
 from tests.harness.trace.x86_64.oracle import MNEMONICS, work_of
 
-SOURCES = Path(trace.__file__).parent
+SOURCES = ROOT / "harness/trace"
 WORK = np.dtype([("operation", "u1"), ("precision", "u1"), ("width", "u2"), ("lanes", "u2")])
 FACTS = ("length", "is_rip_relative", "flow", "overwrites_flags", "masked", "works")
 OUTCOME = np.dtype([*((name, "u1") for name in FACTS), ("work", WORK, 2)])

@@ -56,6 +56,15 @@ def test_work_of_unknown_size_is_named(oddities):
     assert "fsin (3)" in caveat
 
 
+def test_naming_it_adds_nothing_to_an_outer_block(oddities, script):
+    script(f"""
+        sine = ctypes.CDLL({str(oddities._name)!r}).x87_sine
+        with block() as outer:
+            assert "fsin" in measure(sine).caveats[0]
+        assert outer.reading().flops == 0
+    """)
+
+
 @needs("avx512f")
 def test_a_rule_that_leaves_masked_lanes_out_gets_a_caveat(oddities):
     rule = Rule.of("active", {"add": 1}, x87=True, masked_lanes=False)
