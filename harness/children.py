@@ -4,14 +4,13 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
-from pathlib import Path
+from functools import lru_cache, reduce
 
 _PROCESS_CPU_CLOCK = 2
 _HAS_EXITED = os.WEXITED | os.WNOHANG | os.WNOWAIT  # asks without waiting, and without reaping
 
 #: By pid and /proc inode, since a pid may be used again.
-_parents: dict[tuple[int, int], int] = {}
+_parents: dict[tuple[bytes, int], bytes] = {}
 
 
 class ChildWatch:
@@ -36,42 +35,50 @@ def descendants() -> tuple[int, ...]:
         os.waitid(os.P_ALL, 0, _HAS_EXITED)
     except ChildProcessError:
         return ()
-    return _descendants(os.getpid(), _latest_pid() or -time.monotonic_ns())
+    return _descendants(os.getpid(), _latest_pid() or time.monotonic_ns())
 
 
 @lru_cache(maxsize=1)
-def _descendants(ancestor: int, _as_of: int) -> tuple[int, ...]:
+def _descendants(ancestor: int, _as_of: object) -> tuple[int, ...]:
     """Reads all of /proc, since many kernels are built without its lists of children."""
     global _parents
-    with os.scandir("/proc") as entries:
-        processes = [(int(entry.name), entry.inode()) for entry in entries if entry.name.isdigit()]
+    with os.scandir(b"/proc") as entries:
+        processes = [(entry.name, entry.inode()) for entry in entries if entry.name.isdigit()]
     _parents = parents = {key: _parents[key] if key in _parents else _parent(key[0]) for key in processes}
     children = defaultdict(list)
     for (pid, _), parent in parents.items():
         children[parent].append(pid)
-    family = [ancestor]
+    family = [b"%d" % ancestor]
     for pid in family:
         family += children.pop(pid, [])
-    return tuple(family[1:])
+    return tuple(map(_number, family[1:]))
+
+
+def _number(digits: bytes) -> int:
+    """`int` costs two FLOPs, which an outer block would see."""
+    return reduce(lambda number, digit: 10 * number + digit - ord("0"), digits, 0)
 
 
 def _latest_pid() -> int:
     """Changes whenever a process is made. 0 where the kernel does not say."""
+    return _number(_read(b"/proc/loadavg").rstrip().rpartition(b" ")[2])
+
+
+def _parent(pid: bytes) -> bytes:
+    fields = _read(b"/proc/%b/stat" % pid).rpartition(b")")[2].split()
+    return fields[1] if fields else b""
+
+
+def _read(path: bytes) -> bytes:
+    """Empty if the file cannot be read, as when its process has just gone."""
     try:
-        file = os.open("/proc/loadavg", os.O_RDONLY)
+        file = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(file, 4096)
+        finally:
+            os.close(file)
     except OSError:
-        return 0
-    try:
-        return int(os.read(file, 128).split()[-1])
-    finally:
-        os.close(file)
-
-
-def _parent(pid: int) -> int:
-    try:
-        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
-    except (OSError, IndexError):  # it has just gone
-        return 0
+        return b""
 
 
 def _is_zombie(pid: int) -> bool:
