@@ -30,7 +30,7 @@ def measure_point(
     convention: str | Convention = "textbook",
     fma: int | None = None,
 ) -> list[Sample]:
-    """Run the kernel in this process, and give a sample for each priced call and random draw that it makes."""
+    """Run the kernel in this process, and give a sample for each of its priced calls and random draws."""
     work = kernel.prepare(dtype, size, seed)
     with warnings.catch_warnings(action="ignore", category=IncompleteWarning):  # such calls give no sample
         result = compare(

@@ -105,7 +105,7 @@ def _is_covered(sample: Sample, models: Mapping[Key, Model]) -> bool:
 
 
 def _lessons(samples: list[Sample], models: Mapping[Key, Model]) -> dict[Key, list[_Point]]:
-    """The samples that lack exactly one model, by that model. One whose other parts are still to come waits."""
+    """The samples that lack exactly one model, by that model, unless an earlier part is still to come."""
     lessons: dict[Key, list[tuple[Part, Sample]]] = defaultdict(list)
     earlier: dict[Key, set[Key]] = defaultdict(set)
     for sample in samples:

@@ -55,7 +55,7 @@ class ModelSet:
         return add_up(listed, predictions)
 
     def refined(self, samples: Iterable[Sample]) -> "ModelSet":
-        """These models with what a program's own calls show: corrections, and models for ops that lack one."""
+        """With what a program's own calls show: corrections, and models for the ops that lack one."""
         listed = list(samples)
         lacking = [sample for sample in listed if self._estimates(sample.call, sample.values) is None]
         wider = ModelSet(fit_models(lacking, self.models))

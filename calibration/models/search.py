@@ -108,7 +108,7 @@ class _Problem:
         return np.asarray(room[self.grows_with])
 
     def squared_error(self, terms: list[_Term]) -> float:
-        return float((self._triangle(terms)[len(terms) :, -1] ** 2).sum())
+        return float((self._condensed(terms)[len(terms) :, -1] ** 2).sum())
 
     def is_exact(self, terms: list[_Term]) -> bool:
         return self.squared_error(terms) <= self.floor
@@ -119,7 +119,7 @@ class _Problem:
     def pruned(self, terms: list[_Term]) -> list[_Term]:
         """Drop the least useful term while there are too many, or it does not earn its price."""
         terms = list(terms)
-        triangle = self._triangle(terms)
+        triangle = self._condensed(terms)
         while count := len(terms):
             inverse = np.linalg.inv(triangle[:count, :count])
             losses = (inverse @ triangle[:count, -1]) ** 2 / (inverse**2).sum(axis=1)
@@ -130,7 +130,7 @@ class _Problem:
             if count <= self.most_terms and (gain > self.price or is_needed):
                 break
             del terms[weakest]
-            triangle = np.linalg.qr(np.delete(triangle, weakest, axis=1), mode="r")
+            triangle = _triangle(np.delete(triangle, weakest, axis=1))
         return terms
 
     def found(self, terms: list[_Term]) -> Found:
@@ -149,9 +149,9 @@ class _Problem:
         }
         return Found(Formula(named), rest / np.maximum(1 - leverage, 0.05))
 
-    def _triangle(self, terms: list[_Term]) -> Floats:
+    def _condensed(self, terms: list[_Term]) -> Floats:
         """R of the terms' columns with the goal beside them: all that least squares needs, and small."""
-        return np.linalg.qr(np.column_stack([self.columns(terms), self.goal]), mode="r")
+        return _triangle(np.column_stack([self.columns(terms), self.goal]))
 
 
 class _Growth:
@@ -223,6 +223,10 @@ class _Growth:
         self.lengths = np.vstack([self.lengths, lengths])
         self.unexplained = np.vstack([self.unexplained, lengths - explained])
         self.handicaps = np.vstack([self.handicaps, handicaps * (support >= problem.least_support)])
+
+
+def _triangle(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _parents(term: _Term) -> list[_Term]:

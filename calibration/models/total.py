@@ -51,7 +51,7 @@ class Calibrated:
 def add_up(records: Sequence[Record], predictions: Sequence[Prediction | None]) -> Calibrated:
     """Intervals add in full: the calls of one program share their shapes and data, and so their errors."""
     known = [prediction for prediction in predictions if prediction is not None]
-    flops, low, high = (sum(prediction[end] for prediction in known) for end in range(3))
+    flops, low, high = (sum(getattr(each, end) for each in known) for end in ("flops", "low", "high"))
     missing: Counter[str] = Counter()
     weak: dict[Doubt, Counter[str]] = defaultdict(Counter)
     reasons: dict[str, dict[str, None]] = defaultdict(dict)

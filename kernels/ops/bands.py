@@ -1,4 +1,4 @@
-"""Narrow bands of values that together cover every float, for functions whose cost depends on the argument."""
+"""Narrow bands that together cover every float, for functions whose cost depends on the argument."""
 
 from functools import cache
 

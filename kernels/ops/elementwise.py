@@ -22,7 +22,7 @@ RUNS = Sizes.of(
 _FEW_RUNS = Sizes.of("n", [1, 2, 3, 6, 9, 20, 45, 259], quick=[1, 3, 6, 9, 20, 259])
 _FEWEST_RUNS = Sizes.of("n", [1, 3, 21, 259], quick=[1, 3, 259])
 LENGTHS = Sizes.of(
-    "n", [9, 70, 259, 1031, 4096], quick=[70, 4096], held_out=[777, 150, 3001], candidates=[3, 20, 131, 515]
+    "n", [9, 70, 259, 1031, 4096], quick=[1031, 4096], held_out=[777, 150, 3001], candidates=[3, 20, 131, 515]
 )
 _LONG = replace(LENGTHS, grid=(*LENGTHS.grid, (100_000,)), quick=(*LENGTHS.quick, (100_000,)))
 _BANDS = Sizes.of("per_octave", [16], quick=[4])
@@ -46,7 +46,7 @@ def _kernels(
     minor: tuple[str, ...] = COMPLEX,
     rare: bool = False,
 ) -> Iterator[Kernel]:
-    """`by_value` has the dtypes in which the cost may depend on the values. A quick sweep skips `rare` ones."""
+    """`by_value` has the dtypes in which the values may matter. A quick sweep skips `rare` ops."""
     grid = slow_only if rare else lambda sizes: sizes
     for name in names.split():
         kernel = Kernel(name, partial(plain, name), grid(sizes), dtypes, values, family, minor)

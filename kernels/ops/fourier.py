@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from flopcal.kernels.kernel import COMPLEX, REAL, Inputs, Kernel, Size, Sizes, Work
-from flopcal.kernels.ops.grids import fewer, with_studies
+from flopcal.kernels.ops.grids import with_studies
 
 _RADICES = (2, 2, 2, 2, 2, 2, 3, 3, 3, 5, 5, 7, 11, 13, 17, 23)
 _ROWS = (1, 4, 1, 2, 5, 1, 8, 3, 4)
@@ -34,18 +34,18 @@ def _stacks(lengths: list[int]) -> list[Size]:
 
 _POWERS = [2**power for power in range(13)]
 _ONE, _MANY = _lengths(70, "one row"), _lengths(140, "many rows")
-_LENGTHS = Sizes.of(
+_LONG = [2**14, 2**15, 2**16]  # the longest set the plain constant, which so holds for powers of two
+LENGTHS = Sizes.of(
     "n",
-    [4096, 2**16, *_POWERS, *_ONE[:45], 2**14, 100_000, 20_011],
-    quick=[4096, 2**16, *_POWERS[2::2], *_ONE[:10]],
+    [*_LONG, *_POWERS, *_ONE[:45]],
+    quick=[*_LONG, *_POWERS[2::2], *_ONE[:10]],
     held_out=_ONE[-8:],
     candidates=_ONE,
     typical=4096,
 )
-FEW_LENGTHS = fewer(_LENGTHS, 8, quick=8)
 STACKS = Sizes.of(
     "rows n",
-    _stacks([*_POWERS, *_MANY[:130]]),
+    [*_stacks([*_POWERS, *_MANY[:130]]), (1, 100_000), (1, 20_011)],
     quick=_stacks([*_POWERS[2:], *_MANY[:60]]),
     held_out=_stacks(_MANY[-6:]),
 )
@@ -75,7 +75,7 @@ def _stacked(build: Callable[..., Work], inputs: Inputs, rows: int, n: int) -> W
 
 def _kernel(name: str, build: Callable[..., Work], dtypes: tuple[str, ...]) -> Kernel:
     seldom_scaled = () if name.startswith("i") else dtypes[:1]
-    kernel = Kernel(name, build, _LENGTHS, dtypes, family="fft", minor_dtypes=seldom_scaled)
+    kernel = Kernel(name, build, LENGTHS, dtypes, family="fft", minor_dtypes=seldom_scaled)
     return with_studies(kernel, [("rows", partial(_stacked, build), STACKS)])
 
 

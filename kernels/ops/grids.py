@@ -1,4 +1,4 @@
-"""Ways to lay out sizes. Costs jump at tile edges, so grids mix every small size with irregular large ones."""
+"""Ways to lay out sizes. Costs jump at tile edges, so grids mix small sizes with irregular large ones."""
 
 import math
 import random
@@ -50,9 +50,10 @@ def scattered(
     )
 
 
-def fewer(sizes: Sizes, count: int, quick: int = 1) -> Sizes:
-    """For an op that another kernel's models already cover: the first few sizes, to check that they do."""
-    return replace(sizes, grid=sizes.grid[:count], quick=sizes.grid[:quick], candidates=())
+def near_typical(sizes: Sizes) -> Sizes:
+    """For an op whose models are taught elsewhere: a few large sizes, for its plain constant."""
+    grid = tuple(tuple(length // part for length in sizes.typical) for part in (1, 2, 4))
+    return replace(sizes, grid=grid, quick=grid[:2], held_out=sizes.held_out[:4], candidates=())
 
 
 def slow_only(sizes: Sizes) -> Sizes:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from flopcal.kernels.kernel import COMPLEX, REAL, STRUCTURED, Array, Inputs, Kernel, Sizes, Work
+from flopcal.kernels.kernel import STRUCTURED, Array, Inputs, Kernel, Sizes, Work
 from flopcal.kernels.ops.grids import geometric, in_turn, scattered, slow_only, with_studies
 from flopcal.kernels.ops.matrices import structured
 
@@ -115,7 +115,9 @@ def _in_double(kernel: Kernel) -> Kernel:
 
 
 def _kernel(name: str, build: Callable[..., Work], sizes: Sizes) -> Kernel:
-    return Kernel(name, build, sizes, REAL + COMPLEX, family="lapack", minor_dtypes=("float32", *COMPLEX))
+    return Kernel(
+        name, build, sizes, ("float32", *_DOUBLE), family="lapack", minor_dtypes=("float32", "complex128")
+    )
 
 
 def _direct(name: str, routine: Routine, make: Maker, sizes: Sizes = DIRECT) -> Kernel:
@@ -123,7 +125,7 @@ def _direct(name: str, routine: Routine, make: Maker, sizes: Sizes = DIRECT) -> 
 
 
 def _iterative(kernel: Kernel, routine: Routine, make: Maker) -> Kernel:
-    studies = [
+    studies: list[tuple[str, Callable[..., Work], Sizes]] = [
         ("draws", partial(_draws, routine, make), _SMALL),
         (STRUCTURED, partial(structures, routine), STRUCTURES),
     ]

@@ -6,7 +6,7 @@ from flopcal.kernels.kernel import Array, Inputs
 
 
 def structured(inputs: Inputs, n: int) -> list[Array]:
-    """Hermitian, and none degenerate. A random one is among them, to show how far chance alone moves the cost."""
+    """Hermitian, and none degenerate. A random one shows how far chance alone moves the cost."""
     basis = np.linalg.qr(inputs.array(n, n))[0]
     factors, data = inputs.array(n, min(3, n)), inputs.array(n, 4 * n)
     places = np.linspace(0, 1, n)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from flopcal.kernels.kernel import COMPLEX, ORDERS, REAL, Inputs, Kernel, Sizes, Work
-from flopcal.kernels.ops.grids import fewer, geometric, in_turn, scattered, slow_only, with_studies
+from flopcal.kernels.ops.grids import geometric, in_turn, near_typical, scattered, slow_only, with_studies
 
 _SIDE = ((2, 8), (2, 40), (9, 70), (17, 200), (100, 3000))
 _LONG = 30_000
@@ -40,7 +40,7 @@ _SYRK = scattered(
     quick=36,
     volume=40_000,
     always=[(128, 128), (2, 500), (3, 500), (3, _LONG), (3, 3), (301, 400)],
-    seldom=[(700, 300), (1000, 3)],
+    seldom=[(700, 300), (400, 500), (1000, 3)],
 )
 _ORDERS = Sizes.of(
     "n",
@@ -60,8 +60,8 @@ _SHORT = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 15, 16, 17, 22, 31, 32, 37, 50, 64,
 _DOT = Sizes.of("n", [4096, *_SHORT, 10, 13, 24, 45, 63], quick=[4096, *_SHORT], held_out=[14, 27, 100, 777])
 _WINDOWS = Sizes.of(
     "n k",
-    [(4096, 64), *((3 * k + 40, k) for k in (*_SHORT, 10, 13, 14, 24, 45, 63))],
-    quick=[(4096, 64), *((3 * k + 40, k) for k in (*_SHORT, 10))],
+    [(4096, 64), (2048, 256), (2048, 512), *((3 * k + 40, k) for k in (*_SHORT, 10, 13, 14, 24, 45, 63))],
+    quick=[(4096, 64), (2048, 256), (2048, 512), *((3 * k + 40, k) for k in (*_SHORT, 10))],
     held_out=[(500, 5), (300, 19), (2000, 101), (90, 40)],
     typical=(4096, 64),
 )
@@ -84,6 +84,10 @@ def _gemv(function: Callable[..., Any], inputs: Inputs, m: int, k: int) -> Work:
 
 def _gemv_by_columns(inputs: Inputs, m: int, k: int) -> Work:
     return partial(np.matmul, inputs.array(k, m).T, inputs.array(k))
+
+
+def _vecmat(inputs: Inputs, m: int, k: int) -> Work:
+    return partial(np.vecmat, inputs.array(k), inputs.array(k, m))
 
 
 def _syrk(function: Callable[..., Any], inputs: Inputs, n: int, k: int) -> Work:
@@ -109,23 +113,18 @@ def _window(function: Callable[..., Any], mode: str, inputs: Inputs, n: int, k: 
     return partial(function, inputs.array(n), inputs.array(k), mode)
 
 
-def _stacked(inputs: Inputs, m: int, k: int, n: int) -> Work:
-    return partial(np.matmul, inputs.array(3, m, k), inputs.array(3, k, n))
-
-
 def _outer(inputs: Inputs, m: int, n: int) -> Work:
     return partial(np.dot, inputs.array(m, 1), inputs.array(1, n))
 
 
 _blas = partial(Kernel, dtypes=REAL + COMPLEX, values=(-1, 1), family="blas", minor_dtypes=COMPLEX)
-_FEW_GEMM, _FEW_GEMV = fewer(_GEMM, 8), fewer(_GEMV, 8)
+_FEW_GEMM, _FEW_GEMV = near_typical(_GEMM), near_typical(_GEMV)
 
 KERNELS = [
     with_studies(
         _blas("matmul", partial(_gemm, np.matmul), _GEMM),
         [
             ("transposes", _transposes, _GEMM),
-            ("stacked", _stacked, slow_only(_FEW_GEMM)),
         ],
     ),
     with_studies(
@@ -140,17 +139,12 @@ KERNELS = [
         [("layouts", _dot_layouts, _DOT), ("outer", _outer, slow_only(_GEMV))],
     ),
     _blas("dot.matrices", partial(_gemm, np.dot), _FEW_GEMM),
-    _blas("dot.syrk", partial(_syrk, np.dot), fewer(_SYRK, 8)),
+    _blas("dot.syrk", partial(_syrk, np.dot), near_typical(_SYRK)),
     _blas("inner", lambda x, m, k, n: partial(np.inner, x.array(m, k), x.array(n, k)), _FEW_GEMM),
-    _blas("vdot", partial(_vectors, np.vdot), fewer(_DOT, 6)),
+    _blas("vdot", partial(_vectors, np.vdot), near_typical(_DOT)),
     _blas("vecdot", partial(_vectors, np.vecdot), _FEW_GEMV),
     _blas("matvec", lambda x, m, k: _gemv(np.matvec, x, m, k), _FEW_GEMV),
-    _blas(
-        "vecmat",
-        lambda x, m, k: partial(np.vecmat, x.array(k), x.array(k, m)),
-        fewer(_GEMV, 40, quick=1),
-        minor_dtypes=(),
-    ),
+    with_studies(_blas("vecmat", _vecmat, _FEW_GEMV), [("conjugated", _vecmat, _GEMV)], COMPLEX),
     with_studies(
         _blas("convolve", partial(_window, np.convolve, "valid"), _WINDOWS),
         [

@@ -32,6 +32,7 @@ _SEARCHES = scattered(
 _TREES = scattered(
     "points d", [((30, 20_000),), ((1, 8),)], count=14, quick=10, volume=10**5, always=[(3000, 3)]
 )
+_IN_SPACE = Sizes.of("points", [100, 700, 3000, 10_000, 17_000], held_out=[400, 2000, 7000], typical=3000)
 _QUERIES = 200
 
 
@@ -92,7 +93,7 @@ def _transform(name: str, dtypes: tuple[str, ...]) -> Kernel:
         work()  # SciPy keeps the plan
         return work
 
-    kernel = Kernel(f"scipy.fft.{name}", build, slow_only(fourier.FEW_LENGTHS), dtypes, family="fft")
+    kernel = Kernel(f"scipy.fft.{name}", build, slow_only(fourier.LENGTHS), dtypes, family="fft")
     return with_studies(kernel, [("rows", partial(fourier.any_scaling, build), slow_only(fourier.STACKS))])
 
 
@@ -101,7 +102,11 @@ def _distances(name: str, metric: str) -> Kernel:
         points = (
             [inputs.array(m, d), inputs.array(n, d)] if name == "cdist" else [inputs.array(m + n // 9, d)]
         )
-        options = {"minkowski": {"p": 3}, "mahalanobis": {"VI": np.eye(d)}, "seuclidean": {"V": np.ones(d)}}
+        options: dict[str, dict[str, object]] = {
+            "minkowski": {"p": 3},
+            "mahalanobis": {"VI": np.eye(d)},
+            "seuclidean": {"V": np.ones(d)},
+        }
         return partial(_scipy(f"spatial.distance.{name}"), *points, metric, **options.get(metric, {}))
 
     is_usual = metric == "euclidean"
@@ -115,7 +120,7 @@ def _tree(inputs: Inputs, points: int, d: int) -> Work:
     return partial(_scipy("spatial.KDTree"), inputs.array(points, d))
 
 
-def _query(inputs: Inputs, points: int, d: int, k: int) -> Work:
+def _query(inputs: Inputs, points: int, d: int = 3, k: int = 3) -> Work:
     tree = _scipy("spatial.KDTree")(inputs.array(points, d))
     return partial(tree.query, inputs.array(_QUERIES, d), k)
 
@@ -184,7 +189,7 @@ KERNELS = [
     *(_distances(name, metric) for name in ("cdist", "pdist") for metric in _METRICS),
     _spatial("scipy.spatial.KDTree", _tree, _TREES),
     with_studies(
-        _spatial("scipy.spatial.KDTree.query", _query, _SEARCHES),
-        [(STRUCTURED, _query_structures, Sizes.of("points", [300, 5000]))],
+        _spatial("scipy.spatial.KDTree.query", _query, _IN_SPACE),
+        [("dimensions", _query, _SEARCHES), (STRUCTURED, _query_structures, Sizes.of("points", [300, 5000]))],
     ),
 ]

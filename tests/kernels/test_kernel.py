@@ -7,7 +7,7 @@ from flopcal.errors import InputError
 from flopcal.kernels.kernel import COMPLEX, REAL, Inputs, Kernel, Sizes
 
 SIZES = Sizes.of("n", [4, 8, 16], quick=[4, 16], held_out=[8, 5, 6, 7], candidates=[5, 16, 30])
-KERNEL = Kernel("mine", lambda inputs, n: lambda array=inputs.array(n): array, SIZES)
+KERNEL = Kernel("mine", lambda inputs, n: inputs.array(n).copy, SIZES)
 
 
 def test_no_held_out_size_is_ever_fitted_on():

@@ -40,7 +40,7 @@ def is_draw(call: OpCall) -> bool:
 
 
 def general(call: OpCall) -> list[Part]:
-    """A sum of the textbook count, the sizes of the first two inputs and of the results, and their products."""
+    """From the textbook count, and the sizes of the first two inputs and of the results."""
     key = Key(f"{call.op} {call.variant}".strip(), call.dtype)
     if not call.inputs and not call.outputs:
         return [Part(key, BLIND, {})]

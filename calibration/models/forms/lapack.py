@@ -1,4 +1,4 @@
-"""Dense factorisations: a table for square matrices, and formulas for what longer sides and more columns add."""
+"""Dense factorisations: a table for square matrices, and formulas for what other shapes add."""
 
 from dataclasses import replace
 

@@ -107,7 +107,7 @@ def _primes(number: int) -> list[int]:
 
 @lru_cache(maxsize=1024)
 def padded_length(length: int, real: bool) -> int:
-    """The length that Bluestein's method works at, or 0 where the library expects the direct passes to be quicker."""
+    """The length for Bluestein's method, or 0 where the library expects the direct one to be quicker."""
     if length < 50 or _primes(length)[-1] ** 2 <= length:
         return 0
     padded = _smooth_from(2 * length - 1)

@@ -136,8 +136,8 @@ def dot(call: OpCall) -> list[Part]:
     if call.variant == "stacked":
         return [_dot(call.dtype, a.columns, a.column_step, b.row_step, outputs)]
     if outputs == 1:
-        steps = (step if step > 0 else 1 for step in (a.column_step, b.row_step))  # or it makes a copy
-        return [_dot(call.dtype, a.columns, *steps, times=1)]
+        # It copies a vector that runs backwards.
+        return [_dot(call.dtype, a.columns, max(a.column_step, 1), max(b.row_step, 1), 1)]
     a, b = _packed(a), _packed(b)
     if a.rows == 1 or b.columns == 1:
         return [_gemv(call.dtype, a if b.columns == 1 else b.transposed, 1)]

@@ -67,7 +67,7 @@ def test_short_runs_without_vectors_are_found(lanes):
 
 @pytest.mark.parametrize(("lanes", "short"), [(8, 16), (16, 32)])
 def test_masked_kernels_for_small_matrices_are_found(lanes, short):
-    """The scheme of OpenBLAS on AVX-512: up to 100³, a tail is masked, or with a long k vectorised along k."""
+    """OpenBLAS on AVX-512: up to 100³, a tail is masked, or with a long k vectorised along k."""
 
     def cost(m, k, n):
         tail = n % lanes
