@@ -64,9 +64,6 @@ def assign_pricer(
 ) -> None:
     """Have a pricer asked with (self, args, keywords) before each call of a hooked callable, or no longer."""
 
-def code_address(function: object, /) -> int:
-    """The identity, for a hook on the type of all C functions, of those that share this one's code."""
-
 def code_file(callable: object, /) -> str | None:
     """The library that holds a C function's or slot's code: "" for the program, None for any other object."""
 

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from types import BuiltinFunctionType, ModuleType, WrapperDescriptorType
+from types import ModuleType, WrapperDescriptorType
 from typing import Any
 
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
-from flopcal.counting.tap import _tap, folders, foreign, scipy_routines
+from flopcal.counting.tap import _tap, folders, foreign, scipy_routines, torch_ops
 from flopcal.counting.tap.probes import PASSIVE, Role, plain_probe
 
 #: Sentences about modules that could not be hooked.
@@ -23,10 +23,11 @@ _visited: dict[int, object] = {}  # holding each, so that its id stays its own
 
 def hook_imports() -> None:
     """Have each extension module that is imported during a count hooked as soon as it has run."""
-    _tap.hook_function(_imp.exec_dynamic, plain_probe(Role.IMPORT, _hook_imported))
+    _tap.hook_function(_imp.exec_dynamic, plain_probe(Role.LOADER, _hook_imported))
 
 
 def hook_new_modules() -> None:
+    torch_ops.hook_existing()
     new = sys.modules.keys() - _known_names
     if not new:
         return
@@ -38,7 +39,7 @@ def hook_new_modules() -> None:
     _known_names.update(new)
 
 
-def _hook_imported(module: object) -> None:
+def _hook_imported(module: object, status: int) -> None:
     folders.update()
     _hook_module(module)
 
@@ -48,7 +49,7 @@ def _hook_module(module: Any) -> None:
     try:
         if name in foreign.CALL_THROUGH:
             type_name, label = foreign.CALL_THROUGH[name]
-            _tap.hook_slot(getattr(module, type_name), "__call__", _probe(label))
+            _tap.hook_slot(getattr(module, type_name), "__call__", foreign.probe(label))
         elif foreign.is_watched(name):
             _hook_members(module, name)
     except KeyboardInterrupt:
@@ -75,24 +76,16 @@ def _hook_member(member: Any, label: str, module: str) -> None:
     if issubclass(type(member), type):
         _hook_type(member, module)
         return
-    special = PASSIVE if foreign.PASSES_ON.match(label) else scipy_routines.probe_for(label)
+    special = _special_probe(label)
     file = _tap.code_file(member)
     if file is None:
         _hook_type(type(member), module)
         if special:
             _tap.assign_probe(id(member), special)
     elif isinstance(member, WrapperDescriptorType):
-        _hook_slot(member, file, special or _probe(module if member.__name__ == "__call__" else label))
+        _hook_slot(member, file, special or foreign.probe(module if member.__name__ == "__call__" else label))
     elif _is_foreign(file):
-        if label == "torch._C._jit_get_operation":
-            _hook_functions_like(member)
-        _tap.hook_function(member, special or _probe(label))
-
-
-def _hook_functions_like(function: object) -> None:
-    """torch.ops makes a function for each operator on first use. They share pybind11's code with this one."""
-    _tap.assign_probe(_tap.code_address(function), _probe("torch.ops"))
-    _tap.hook_slot(BuiltinFunctionType, "__call__", PASSIVE)
+        _tap.hook_function(member, special or foreign.probe(label))
 
 
 def _hook_slot(wrapper: WrapperDescriptorType, file: str, probe: _tap.Probe) -> None:
@@ -113,8 +106,10 @@ def _hook_type(kind: type, module: str) -> None:
             _hook_member(member, f"{module}.{name}.{key}", module)
 
 
-def _probe(label: str) -> _tap.Probe:
-    return plain_probe(Role.FOREIGN, foreign.Native(label))
+def _special_probe(label: str) -> _tap.Probe | None:
+    if foreign.PASSES_ON.match(label):
+        return PASSIVE
+    return scipy_routines.probe_for(label) or torch_ops.probe_for(label)
 
 
 def _first_visit(thing: object) -> bool:

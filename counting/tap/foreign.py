@@ -3,13 +3,12 @@
 import re
 import sys
 from enum import IntEnum
-from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
 from flopcal.counting.opcall import FOREIGN, OpCall
-from flopcal.counting.tap._tap import Array
+from flopcal.counting.tap._tap import Array, Probe
 from flopcal.counting.tap.folders import public_name
-from flopcal.counting.tap.probes import operand
+from flopcal.counting.tap.probes import Role, operand, plain_probe
 
 #: Modules that call into any C library: the type of their callables, and what to call them.
 CALL_THROUGH = {"_ctypes": ("CFuncPtr", "ctypes"), "_cffi_backend": ("_CDataBase", "cffi")}
@@ -84,6 +83,10 @@ class Native(NamedTuple):
     label: str  # a dotted name; for a type of callables, which are named as they are called, only the module
 
 
+def probe(label: str) -> Probe:
+    return plain_probe(Role.FOREIGN, Native(label))
+
+
 def is_watched(module: str) -> bool:
     package = module.partition(".")[0]
     if package == "numpy":
@@ -93,8 +96,8 @@ def is_watched(module: str) -> bool:
 
 def read(item: tuple[Any, ...], caller: str) -> tuple[OpCall, bool]:
     """The call in a key, made from this library function; and whether it did floating-point work."""
-    probe, instance, rounded, data, result = item
-    native = _instance_name(probe.tag.label, *instance) if instance else probe.tag.label
+    hooked, instance, rounded, data, result = item
+    native = _instance_name(hooked.tag.label, *instance) if instance else hooked.tag.label
     op = caller if caller.startswith(_NAMED_BY_CALLER) else _public(native)
     outputs = (operand(result),) if isinstance(result, Array) else ()
     call = OpCall(op, FOREIGN, outputs[0].dtype if outputs else "", (), outputs, function=caller or op)
@@ -125,8 +128,6 @@ def _instance_name(
     """Names an object of a callable type that was found in the module `label`."""
     if "cython_function" in kind.__name__:
         return f"{module}.{qualified}"
-    if kind is BuiltinFunctionType:
-        return f"{label}.{name}"
     if kind.__name__ == "fortran":
         return f"{label}.{str(name).removeprefix('function ')}"
     package, own = label.partition(".")[0], qualified or name or kind.__name__

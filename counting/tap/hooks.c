@@ -171,9 +171,7 @@ PyObject *hook_slot(PyObject *Py_UNUSED(module), PyObject *args) {
     if (hook.style == STYLE_HASH && type != &PyCFunction_Type) Py_RETURN_FALSE;
     if (!slot || !*slot || !is_writable(slot)) Py_RETURN_FALSE;
     hook.original = *slot;
-    /* Of Python's built-in functions, we only want those that have no vectorcall. */
-    hook.vectorcall = hook.style == STYLE_CALL && PyType_HasFeature(type, Py_TPFLAGS_HAVE_VECTORCALL) &&
-                      type != &PyCFunction_Type;
+    hook.vectorcall = hook.style == STYLE_CALL && PyType_HasFeature(type, Py_TPFLAGS_HAVE_VECTORCALL);
     if (!(hook.wrappers = wrappers_of(type, *slot))) return NULL;
     PyObject *added = add_hook(slot, hook);
     Py_DECREF(hook.wrappers);
@@ -196,11 +194,6 @@ void *hash_as_unhooked(const Hook *hook, PyObject *function) {
 PyObject *hook_identity(PyObject *Py_UNUSED(module), PyObject *callable) {
     PyMethodDef **method = method_of(callable);
     return PyLong_FromVoidPtr(method ? (void *)*method : (void *)callable);
-}
-
-PyObject *hook_code_address(PyObject *Py_UNUSED(module), PyObject *function) {
-    if (!method_of(function)) return PyErr_Format(PyExc_TypeError, "expected a C function");
-    return PyLong_FromVoidPtr((void *)(*method_of(function))->ml_meth);
 }
 
 typedef struct {

@@ -186,11 +186,11 @@ static NOINLINE PyObject *run_whole(const Call *call, const Probe *probe) {
     return result;
 }
 
-static PyObject *run_import(const Call *call, const Probe *probe) {
+static PyObject *run_loader(const Call *call, const Probe *probe) {
     PyObject *result = invoke(call);
-    if (!result) return NULL;
+    if (!result || !call->arguments.count) return result;
     unsigned paused = bookkeeping_begin();
-    PyObject *done = PyObject_CallOneArg(probe->tag, call->arguments.args[0]);
+    PyObject *done = PyObject_CallFunctionObjArgs(probe->tag, call->arguments.args[0], result, NULL);
     bookkeeping_end(paused);
     if (!done) Py_CLEAR(result);
     Py_XDECREF(done);
@@ -266,20 +266,11 @@ static NOINLINE PyObject *price_of(PyObject *pricer, const Arguments *arguments)
     return price;
 }
 
-/* As hook_identity has it. Functions that a library makes as it runs are known by their shared code. */
-static const void *identity_of(const Call *call) {
-    const Hook *hook = call->hook;
-    if (hook->style != STYLE_CALL) return hook->method;
-    PyObject *self = call->arguments.self;
-    return hook->owner == (PyObject *)&PyCFunction_Type ? (void *)PyCFunction_GET_FUNCTION(self)
-                                                        : (void *)self;
-}
-
 static PyObject *run_probe(const Call *call, const Probe *probe) {
     switch (probe->role) {
     case ROLE_PASS: return invoke(call);
     case ROLE_FOREIGN: return run_foreign(call, probe);
-    case ROLE_IMPORT: return run_import(call, probe);
+    case ROLE_LOADER: return run_loader(call, probe);
     case ROLE_WHOLE: return this_thread.whole ? invoke(call) : run_whole(call, probe);
     }
     if (probe->role == ROLE_UFUNC && is_overridden(&call->arguments)) return invoke(call);
@@ -302,9 +293,10 @@ static NOINLINE PyObject *run_priced(const Call *call, const Probe *probe, PyObj
 }
 
 static PyObject *run(const Call *call) {
-    const void *identity = identity_of(call);
+    const Hook *hook = call->hook;
+    const void *identity = hook->style == STYLE_CALL ? (void *)call->arguments.self : (void *)hook->method;
     Assignment own = identity ? *assignment_of(identity) : (Assignment){0};
-    Probe *probe = (Probe *)Py_NewRef((PyObject *)(own.probe ? own.probe : call->hook->probe));
+    Probe *probe = (Probe *)Py_NewRef((PyObject *)(own.probe ? own.probe : hook->probe));
     PyObject *result = own.pricer ? run_priced(call, probe, own.pricer) : run_probe(call, probe);
     Py_DECREF(probe);
     return result;
@@ -326,7 +318,7 @@ __attribute__((used)) void *tap_dispatch(void *a, void *b, void *c, void *d, voi
     const Hook *hook = &hooks[index];
     if (hook->style == STYLE_HASH) return hash_as_unhooked(hook, a);
     int role = hook->probe->role;
-    bool unwatched = !ledgers_open || (this_thread.silenced && role != ROLE_IMPORT);
+    bool unwatched = !ledgers_open || (this_thread.silenced && role != ROLE_LOADER);
     bool is_operator = role == ROLE_SCALAR && hook->style == STYLE_BINARY;
     if (unwatched || (is_operator && (PyArray_Check(a) || PyArray_Check(b)))) return hook->original(a, b, c, d, e);
     return intercept(a, b, c, d, e, hook);

@@ -7,7 +7,6 @@ static PyMethodDef functions[] = {
     {"hook_slot", hook_slot, METH_VARARGS, NULL},
     {"identity", hook_identity, METH_O, NULL},
     {"code_file", hook_code_file, METH_O, NULL},
-    {"code_address", hook_code_address, METH_O, NULL},
     {"assign_probe", assign_probe, METH_VARARGS, NULL},
     {"assign_pricer", assign_pricer, METH_VARARGS, NULL},
     {"switch", hooks_switch, METH_O, NULL},

@@ -23,7 +23,7 @@ class Role(IntEnum):
     SCALAR = 4
     WHOLE = 5
     FOREIGN = 6
-    IMPORT = 7
+    LOADER = 7
 
 
 #: How an argument is described, as in describe.c.

@@ -43,7 +43,7 @@ typedef enum {
     ROLE_SCALAR,   /* an operator of NumPy's scalars */
     ROLE_WHOLE,    /* a public function that a convention prices as a whole */
     ROLE_FOREIGN,  /* compiled code without a formula */
-    ROLE_IMPORT,   /* runs an extension module, which the tag is then called with */
+    ROLE_LOADER,   /* brings new compiled code; the tag is then called with its first argument and result */
 } Role;
 
 typedef struct {
@@ -126,7 +126,6 @@ void *hash_as_unhooked(const Hook *hook, PyObject *function);
 PyObject *hook_function(PyObject *module, PyObject *args);
 PyObject *hook_slot(PyObject *module, PyObject *args);
 PyObject *hook_identity(PyObject *module, PyObject *callable);
-PyObject *hook_code_address(PyObject *module, PyObject *function);
 PyObject *hook_code_file(PyObject *module, PyObject *callable);
 PyObject *hooks_switch(PyObject *module, PyObject *on);
 
