@@ -64,8 +64,8 @@ def measured_against_analytic(
         ratios.plot(rows["analytic"], rows["ratio"], **look)
     height = figure.get_figheight() * (0.6 if page.is_wide else 0.33)
     both = [*points["analytic"], *points["measured"]]
-    log_axis(counts.xaxis, both, page.width * (0.3 if page.is_wide else 0.7))
-    log_axis(counts.yaxis, both, height)
+    log_axis(counts.xaxis, both, page.width * (0.3 if page.is_wide else 0.7), pad=1.7)
+    log_axis(counts.yaxis, both, height, pad=1.7)
     log_axis(ratios.yaxis, [1, *points["ratio"]], height, margin=0.1)
     counts.plot(counts.get_xlim(), counts.get_xlim(), **REFERENCE)
     ratios.axhline(1, **REFERENCE)
@@ -99,7 +99,7 @@ def _thinned(points: pd.DataFrame, most: int) -> pd.DataFrame:
     """At most so many points of each op, evenly spaced on a logarithmic axis from end to end."""
     logs = np.log(points["analytic"].to_numpy())
     kept = []
-    for rows in points.groupby("label", sort=False).indices.values():
+    for rows in map(np.asarray, points.groupby("label", sort=False).indices.values()):
         rising = rows[np.argsort(logs[rows], kind="stable")]
         targets = np.linspace(logs[rising[0]], logs[rising[-1]], most)
         nearest = np.unique(np.abs(logs[rising] - targets[:, None]).argmin(axis=1))
@@ -189,5 +189,5 @@ def _draw_panel(
         axes.plot(model["n"], model["model"], color=OKABE_ITO[4], linewidth=0.6, label="model")
     axes.axhline(op["constant"], color=INK, linewidth=0.6, dashes=(3, 2), label="constant")
     axes.axvspan(op["least_dimension"], points["n"].max(), color=STRIPE, linewidth=0, zorder=0)
-    log_axis(axes.xaxis, points["n"], width)
+    log_axis(axes.xaxis, points["n"], width, pad=1.7)
     log_axis(axes.yaxis, [op["constant"], *points["ratio"], *model["model"]], height, margin=0.08)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -136,10 +136,15 @@ def with_prefix(value: float, digits: int = 4) -> str:
     return f"{value / 1000**power:g}{_PREFIXES[power]}"
 
 
-def log_axis(axis: Axis, values: Iterable[float], inches: float, margin: float = 0.05) -> None:
-    """A logarithmic axis for the values, with as many round ticks as fit if it is at least `inches` long."""
+def log_axis(
+    axis: Axis, values: Iterable[float], inches: float, margin: float = 0.05, pad: float = 1.03
+) -> None:
+    """A logarithmic axis for the values, with as many round ticks as fit if it is at least `inches` long.
+
+    Each end has a `margin`, as a share of the values' range, or else of the factor `pad` if that is more.
+    """
     shown = [value for value in values if 0 < value < math.inf]
-    room = max((max(shown) / min(shown)) ** margin, 1.03)
+    room = max((max(shown) / min(shown)) ** margin, pad)
     low, high = min(shown) / room, max(shown) * room
     name = "x" if axis is axis.axes.xaxis else "y"
     axis.axes.set(**{f"{name}scale": "log", f"{name}lim": (low, high)})
@@ -149,23 +154,36 @@ def log_axis(axis: Axis, values: Iterable[float], inches: float, margin: float =
         ems = 1.4 if name == "y" else 1 + len(with_prefix(tick) + with_prefix(following)) / 4
         return math.log(following / tick) >= ems * em
 
-    fitting = (ticks for ticks in _round_numbers(low, high) if all(apart(*pair) for pair in pairwise(ticks)))
-    axis.set_major_locator(FixedLocator(max(fitting, key=len)))
+    def most(choices: Iterable[list[float]]) -> list[float]:
+        inside = ([tick for tick in ticks if low <= tick <= high] for ticks in choices)
+        return max(
+            (ticks for ticks in inside if all(apart(*pair) for pair in pairwise(ticks))), key=len, default=[]
+        )
+
+    ticks = most(
+        [*_powers(low, high), *(_multiples(low, high, (5, 2, 1, 0.5, 0.2)) if high < 4 * low else ())]
+    )
+    axis.set_major_locator(
+        FixedLocator(ticks if len(ticks) > 1 else most(_multiples(low, high, (4, 3, 2, 1, 0.4, 0.3))))
+    )
     axis.set_major_formatter(FuncFormatter(lambda value, _: with_prefix(value)))
     axis.set_minor_locator(NullLocator())
 
 
-def _round_numbers(low: float, high: float) -> list[list[float]]:
-    """Sets of ticks within the limits, the plainest first."""
+def _powers(low: float, high: float) -> Iterator[list[float]]:
+    """Sets of ticks that repeat with the powers of ten, the plainest first."""
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    choices = [[10.0**decade for decade in decades if decade % stride == 0] for stride in (12, 6, 3, 2, 1)]
+    for stride in (12, 6, 3, 2, 1):
+        yield [10.0**decade for decade in decades if decade % stride == 0]
     for steps in ((1, 3), (1, 2, 5), (1, 2, 3, 5), (1, 1.5, 2, 3, 5, 7)):
-        choices.append([step * 10.0**decade for decade in decades for step in steps])
-    if high < 4 * low:
-        unit = 10.0 ** math.floor(math.log10(high - low))
-        for step in (unit * factor for factor in (2, 1, 0.5, 0.2)):
-            choices.append([step * count for count in range(math.floor(low / step), math.ceil(high / step))])
-    return [[tick for tick in ticks if low <= tick <= high] for ticks in choices]
+        yield [step * 10.0**decade for decade in decades for step in steps]
+
+
+def _multiples(low: float, high: float, factors: Iterable[float]) -> Iterator[list[float]]:
+    """Sets of evenly spaced ticks, for a narrow range."""
+    unit = 10.0 ** math.floor(math.log10(high - low))
+    for step in (unit * factor for factor in factors):
+        yield [step * count for count in range(math.floor(low / step), math.ceil(high / step))]
 
 
 def percent_axis(axes: Axes, values: Iterable[float], label: str) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import cache
 
+import numpy as np
 import pyperf
 from threadpoolctl import threadpool_limits
 
@@ -21,7 +22,8 @@ def take_run(name: str, work: Callable[[], object], earlier: pyperf.Benchmark | 
     runner = _runner()
     runner.args.calibrate_loops = earlier is None
     runner.args.loops = 0 if earlier is None else earlier.get_runs()[0].get_loops()
-    with threadpool_limits(1), redirect_stdout(io.StringIO()):
+    # Work that is done in place can overflow when it is repeated.
+    with np.errstate(all="ignore"), threadpool_limits(1), redirect_stdout(io.StringIO()):
         work()  # a slow first call would end the search for the number of loops at once
         return runner.bench_time_func(name, _seconds, work)
 

@@ -75,7 +75,7 @@ def crowded():
     rng = random.Random(0)
     names = [
         AWKWARD,
-        "scipy.spatial.distance.cdist.with.a.very.long.name",
+        "WIDE.WWW.MMM.letters.and.a.very.long.name.MMM.WWW.WIDE",
         *(f"operation_{n}" for n in range(60)),
     ]
     levels = {name: math.exp(rng.gauss(0, 1)) for name in names} | {names[0]: 150, names[1]: 0.01}

@@ -10,8 +10,9 @@ SLACK = 0.5  # pixels
 def drawn_texts(figure):
     """Each text that a draw really puts on the page, with its box."""
     drawn = []
-    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-        axis.get_major_ticks()
+    for axes in figure.axes:  # ticks are made on first use
+        axes.xaxis.get_major_ticks()
+        axes.yaxis.get_major_ticks()
     for text in figure.findobj(Text):
         text.draw = lambda renderer, text=text: (type(text).draw(text, renderer), drawn.append(text))
     figure.draw_without_rendering()
@@ -32,6 +33,9 @@ def faults(figure):
     for axes in figure.axes:
         if axes.bbox.width < 0.7 * figure.dpi or axes.bbox.height < 0.3 * figure.dpi:
             found.append("a plot is squeezed too small to read")
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() != "linear" and len(axis.get_majorticklocs()) < 2:
+                found.append("an axis has too few ticks to read a value from")
         for line in (line for line in axes.lines if line.get_marker() != "None"):
             points = axes.transData.transform(line.get_xydata())
             if any(point[0] == point[0] and not axes.bbox.contains(*point) for point in points):

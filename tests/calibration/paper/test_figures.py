@@ -12,7 +12,7 @@ from flopcal.calibration.result import load_result
 from flopcal.calibration.timing import TIMING
 from flopcal.errors import InputError
 from tests.calibration.paper import invented
-from tests.calibration.paper.layout import drawn_texts, faults
+from tests.calibration.paper.layout import faults
 
 UNTIMED = TIMING.frame([])
 HUDDLE = {f"kernel_{n}": (1 + n / 100, 5 + n / 100) for n in range(15)} | {invented.AWKWARD: (1e-3, 1e-2)}
@@ -149,12 +149,15 @@ def test_a_choice_that_matches_nothing_is_refused(choice, message):
         draw(invented.result({"matmul": 1}), **choice)
 
 
-@pytest.mark.parametrize(("low", "high"), [(1, 1), (0.98, 1.3), (9.2, 16), (0.09, 0.2), (0.7, 4), (1, 1e13)])
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [(1, 1), (0.98, 1.3), (1, 1.029), (1.125, 1.141), (9.2, 16), (0.09, 0.2), (0.7, 4), (1, 1e13)],
+)
 def test_a_short_logarithmic_axis_has_two_ticks_that_say_where_they_are(low, high):
     figure = Page(3).figure(1)
     axes = figure.subplots()
     log_axis(axes.yaxis, [low, high], inches=0.8)
-    assert len(drawn_texts(figure)) - len(axes.get_xticks()) >= 2
+    assert faults(figure) == []
     for tick, label in zip(axes.get_yticks(), axes.get_yticklabels(), strict=True):
         digits = label.get_text().rstrip("kMGT")
         assert math.isclose(float(digits) * 1000 ** " kMGT".index(label.get_text()[len(digits) :]), tick)
