@@ -1,5 +1,6 @@
 """Measures some of a stored result's points again, on the same inputs, and finds those that have drifted."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -53,6 +54,7 @@ class Check:
     ops: Sequence[str] | None = None
     tolerance: float = TOLERANCE
     every_point: bool = False
+    timeout: float = Limits.seconds
 
     def run(self, backend: str, progress: Progress) -> tuple[Instrument, list[Finding]]:
         """Measure under the profile's rule. Gives the instrument that was used too."""
@@ -66,7 +68,7 @@ class Check:
                 partial(self._again, instrument, row, points[row["kernel"], row["dtype"]]) for row in episodes
             ]
             slack = 0 if instrument.backend == profile.backend == "trace" else _COUNTER_SLACK
-            for index, message in run_jobs(jobs, Limits(), usual_workers()):
+            for index, message in run_jobs(jobs, Limits(self.timeout), usual_workers()):
                 blank = Finding(episodes[index]["kernel"], episodes[index]["dtype"], "steady")
                 if not isinstance(message, Outcome):
                     moves[index].append(self._judged(replace(blank, **message), slack))
@@ -121,7 +123,11 @@ class Check:
 def stored_folder(explicit: Path | None) -> Path:
     """The result to check. An upgrade changes this machine's folder name, so one of the same CPU will do."""
     if found := find_profile_path(explicit):
-        return result_folder(found)
+        if os.path.isfile(folder := result_folder(found)):  # noqa: PTH113  (Path.is_file can raise)
+            raise InputError(
+                f"{found} is a file; a check needs a result folder, with its {MEASUREMENTS.file}"
+            )
+        return folder
     folders = folders_of_this_cpu()
     if len(folders) > 1:
         raise InputError(f"several results are of this CPU; name one: {', '.join(map(str, folders))}")

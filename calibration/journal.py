@@ -76,6 +76,11 @@ def open_journal(folder: Path, plan: Plan, terms: Mapping[str, Any]) -> Iterator
         yield journal
 
 
+def is_worth_resuming(folder: Path) -> bool:
+    samples = folder / _SAMPLES
+    return samples.exists() and samples.stat().st_size > 0
+
+
 def unlike_terms(folder: Path, terms: Mapping[str, Any]) -> list[str] | None:
     """The terms in which the sweep in this folder differs from ours. None if it never began."""
     try:

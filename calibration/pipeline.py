@@ -20,7 +20,7 @@ from flopcal.calibration.folder import (
 )
 from flopcal.calibration.instrument import BLAS_THREADS, Instrument, one_blas_thread, open_instrument
 from flopcal.calibration.isolation import Limits, run_isolated
-from flopcal.calibration.journal import open_journal, unlike_terms
+from flopcal.calibration.journal import is_worth_resuming, open_journal, unlike_terms
 from flopcal.calibration.models import fit
 from flopcal.calibration.plan import Plan
 from flopcal.calibration.profile import RESULTS, Profile, folder_name, read_profile
@@ -89,7 +89,7 @@ def workspace_in(out: Path) -> Iterator[Workspace]:
             yield workspace
         finally:
             workspace.close()
-            if not (workspace.path / LOG).exists():
+            if not is_worth_resuming(workspace.path):
                 workspace.discard()
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error.strerror or error}") from error
@@ -142,7 +142,6 @@ def _sweep(plan: Plan, instrument: Instrument, workspace: Workspace, options: Op
         resumed = len(journal.finished)
         swept = sweep(plan, instrument, journal, options.workers, options.progress)
     if not swept.measurements:
-        workspace.discard()
         first = swept.kernels[0]
         raise MeasurementError(
             f"nothing was measured: {first['kernel']} {first['status']}: {first['reason']}"

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -11,13 +12,14 @@ from pathlib import Path
 from flopcal.calibration.additions import load_additions
 from flopcal.calibration.explorer import DEFAULT_POLICY, POLICIES, Episode, Feature, Policy, with_features
 from flopcal.calibration.isolation import Limits
-from flopcal.errors import InputError
+from flopcal.errors import FlopcalWarning, InputError
 from flopcal.kernels.kernel import COMPLEX, REAL, Kernel, Size
 from flopcal.kernels.ops import KERNELS
 from flopcal.kernels.step import Step
 from flopcal.kernels.steps import STEPS
 
 DTYPES = ("float16", *REAL, *COMPLEX)
+_FEW = 8  # names that an error may list in full
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def make_plan(settings: Settings) -> Plan:
     policies = additions.functions | dict(POLICIES)
     policy = policies[_look_up("policy", settings.policy, policies, "policy")]
     chosen = select_kernels(settings.ops, known)
+    if unused := [name for name in settings.op if name not in chosen]:
+        warnings.warn(f"op.{unused[0]} is not used, since ops leaves it out", FlopcalWarning, stacklevel=2)
     kernels = {name: _adjusted(known[name], settings.op.get(name, OpSettings())) for name in chosen}
     episodes = {name: _episodes(kernel, settings, policy) for name, kernel in kernels.items()}
     for name in settings.ops or ():
@@ -125,15 +129,13 @@ def _look_up(key: str, name: str, known: Iterable[str], what: str) -> str:
     names = sorted(known)
     if name in names:
         return name
-    close = difflib.get_close_matches(name.lower()[:100], names)
-    hint = f"did you mean {' or '.join(close)}?" if close else "`flopcal calibrate --list` shows them all"
-    raise InputError(
-        f"{key}: unknown {what} {name[:100]!r}; {f'choose from {_listed(names)}' if len(names) < 8 else hint}"
-    )
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(names)
+    if len(names) <= _FEW:
+        hint = f"choose from {', '.join(names)}"
+    elif close := difflib.get_close_matches(name.lower()[:100], names):
+        hint = f"did you mean {' or '.join(close)}?"
+    else:
+        hint = "`flopcal calibrate --list` shows them all"
+    raise InputError(f"{key}: unknown {what} {name[:100]!r}; {hint}")
 
 
 def _adjusted(kernel: Kernel, own: OpSettings) -> Kernel:
@@ -143,7 +145,7 @@ def _adjusted(kernel: Kernel, own: OpSettings) -> Kernel:
         for size in sizes or ():
             if len(size) != len(kernel.sizes.names):
                 raise InputError(
-                    f"op.{kernel.name}.{key}: a size is [{_listed(kernel.sizes.names)}], not {list(size)}"
+                    f"op.{kernel.name}.{key}: a size is [{', '.join(kernel.sizes.names)}], not {list(size)}"
                 )
     if shared := set(own.sizes or ()) & set(own.held_out or ()):
         raise InputError(f"op.{kernel.name}.held_out: {list(min(shared))} is also among the sizes to fit on")
@@ -157,34 +159,39 @@ def _adjusted(kernel: Kernel, own: OpSettings) -> Kernel:
 
 
 def _episodes(kernel: Kernel, settings: Settings, policy: Policy) -> list[Episode]:
+    """Those of the kernel, then those of its studies, which always walk their grids."""
     own = settings.op.get(kernel.name, OpSettings())
-    asked = own.dtypes or settings.dtypes
-    episodes = []
-    for dtype in kernel.dtypes:
-        if asked is not None and dtype not in asked:
-            continue
-        # What the user names is measured, even where a quick sweep would leave it out.
-        named = kernel.name in (*(settings.ops or ()), *settings.op)
-        wanted = (
-            (named or bool(kernel.sizes.quick)) if asked else (named and dtype not in kernel.minor_dtypes)
-        )
-        quick = settings.quick and bool(kernel.grid(dtype, quick=True) or not wanted)
-        if grid := tuple(dict.fromkeys(own.sizes or kernel.grid(dtype, quick=quick))):
-            usual = _between(grid) if own.sizes else kernel.held_out(dtype, quick=quick)
-            unseen = tuple(dict.fromkeys(usual if own.held_out is None else own.held_out))
-            further = () if own.sizes or quick else kernel.sizes.candidates
-            episodes.append(
-                Episode(kernel, dtype, _without(grid, unseen), unseen, _without(further, unseen), policy)
-            )
-    for study in kernel.studies:
-        dtypes = [dtype for dtype in study.dtypes if asked is None or dtype in asked]
-        grids = {dtype: study.grid(dtype, quick=settings.quick) for dtype in dtypes}
-        episodes += [
-            Episode(study, dtype, grid, study.held_out(dtype, quick=settings.quick))
-            for dtype, grid in grids.items()
-            if grid
-        ]
-    return episodes
+    asked = own.dtypes or settings.dtypes or DTYPES
+    episodes = [
+        _episode(kernel, dtype, own, _is_quick(kernel, dtype, settings), policy)
+        for dtype in kernel.dtypes
+        if dtype in asked
+    ]
+    episodes += [
+        _episode(study, dtype, OpSettings(), settings.quick, POLICIES["grid"])
+        for study in kernel.studies
+        for dtype in study.dtypes
+        if dtype in asked
+    ]
+    return [episode for episode in episodes if episode.grid]
+
+
+def _is_quick(kernel: Kernel, dtype: str, settings: Settings) -> bool:
+    """What the user has named gets its full grid where a quick sweep would give it none."""
+    named = kernel.name in (*(settings.ops or ()), *settings.op)
+    if settings.dtypes or settings.op.get(kernel.name, OpSettings()).dtypes:
+        wanted = named or bool(kernel.sizes.quick)
+    else:
+        wanted = named and (dtype not in kernel.minor_dtypes or set(kernel.dtypes) <= {*kernel.minor_dtypes})
+    return settings.quick and not (wanted and not kernel.grid(dtype, quick=True))
+
+
+def _episode(kernel: Kernel, dtype: str, own: OpSettings, quick: bool, policy: Policy) -> Episode:
+    grid = tuple(dict.fromkeys(own.sizes or kernel.grid(dtype, quick=quick)))
+    usual = _between(grid) if own.sizes else kernel.held_out(dtype, quick=quick)
+    unseen = tuple(dict.fromkeys(usual if own.held_out is None else own.held_out))
+    further = () if own.sizes or quick else kernel.sizes.candidates
+    return Episode(kernel, dtype, _without(grid, unseen), unseen, _without(further, unseen), policy)
 
 
 def _between(grid: Sequence[Size]) -> tuple[Size, ...]:

@@ -5,7 +5,7 @@ import pytest
 
 from flopcal.calibration.plan import Settings, make_plan
 from flopcal.calibration.planfile import read_plan
-from flopcal.errors import InputError
+from flopcal.errors import FlopcalWarning, InputError
 from flopcal.kernels.ops import KERNELS
 from flopcal.kernels.steps import STEPS
 
@@ -97,6 +97,11 @@ def test_the_default_plan_has_every_kernel_and_step_and_fits_on_no_held_out_size
     assert (list(plan.kernels), plan.steps) == (list(KERNELS), list(STEPS.values()))
     assert len({episode.name for episode in plan.episodes}) == len(plan.episodes)
     assert not any(set(episode.held_out) & {*episode.grid, *episode.candidates} for episode in plan.episodes)
+
+
+def test_a_table_for_an_op_that_is_left_out_warns(tmp_path):
+    with pytest.warns(FlopcalWarning, match=r"op\.exp is not used"):
+        plan_of(tmp_path, "ops = ['add']\n[op.exp]\nsizes = [8]")
 
 
 def test_ops_are_picked_by_family_and_by_wildcard():

@@ -135,7 +135,10 @@ def _sweep(settings: Settings, args: argparse.Namespace) -> tuple[Calibration, l
     try:
         plan = make_plan(settings)
     except InputError as error:
-        raise InputError(f"plan {args.plan}: {error}" if args.plan else str(error)) from error
+        key = str(error).partition(":")[0]
+        if not args.plan or (key in _SETTINGS and getattr(args, key) is not None):
+            raise
+        raise InputError(f"plan {args.plan}: {error}") from error
     try:
         with show_progress() as progress:
             calibration = calibrate(plan, replace(_options(args, settings.quick), progress=progress))

@@ -12,7 +12,7 @@ from flopcal.calibration.refine import Refinement
 from flopcal.calibration.result import Row, Tables
 from flopcal.cli.output import print_table
 
-_MOST_ROWS = 30
+_LEAST_ROWS, _MOST_ROWS = 20, 30
 _WORST_ROWS = 3
 #: The kernels that stand for the rest when there are too many to show.
 _FAMILIAR = (
@@ -77,7 +77,7 @@ def _shortlist(rows: Sequence[Row]) -> list[Row]:
     for row in sorted(rows, key=lambda row: row["dtype"] != "float64"):
         by_kernel.setdefault(row["kernel"], row)
     shown = [row for name, row in by_kernel.items() if name in _FAMILIAR.split() or row["family"] == "user"]
-    shown = shown or list(by_kernel.values())[:_MOST_ROWS]
+    shown += [row for row in by_kernel.values() if row not in shown][: max(0, _LEAST_ROWS - len(shown))]
     for column in ("held_out_median", "agreement_worst"):
         ranked = sorted((row for row in rows if row.get(column)), key=lambda row: row[column])
         shown += ranked[-_WORST_ROWS:]

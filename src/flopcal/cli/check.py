@@ -8,8 +8,9 @@ from pathlib import Path
 
 from flopcal.calibration.additions import load_additions
 from flopcal.calibration.check import TOLERANCE, Check, Finding, stored_folder
+from flopcal.calibration.isolation import Limits
 from flopcal.calibration.result import read_result
-from flopcal.cli.options import add_sweep_arguments, fraction
+from flopcal.cli.options import add_sweep_arguments, fraction, whole_number
 from flopcal.cli.output import CHECK_FAILED, DONE, notice, print_json, print_table
 from flopcal.cli.progress import show_progress
 from flopcal.errors import MeasurementError
@@ -32,13 +33,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the change that is drift (default: %(default)s)",
     )
     parser.add_argument("--all", action="store_true", help="every stored point, not three for each kernel")
+    parser.add_argument(
+        "--timeout", type=whole_number(1, 10**6), default=Limits.seconds, help="seconds for one measurement"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     folder = stored_folder(args.folder or args.profile)
     profile, tables = read_result(folder)
     kernels = KERNELS | load_additions(args.include or ()).kernels
-    check = Check(profile, tables, kernels, args.ops, args.tolerance, args.all)
+    check = Check(profile, tables, kernels, args.ops, args.tolerance, args.all, args.timeout)
     differences = profile.differences()
     for difference in differences:
         notice(f"the profile was taken with {difference}")
