@@ -34,6 +34,7 @@ class Doubt(StrEnum):
     RANGE = "outside the fitted range of sizes"
     LAYOUT = "this layout was not calibrated"
     VALUES = "the cost depends on values that were not sampled"
+    ONE_RANGE = "the cost depends on the values, and was calibrated on one range of them"
     MASK = "the cost depends on the pattern of a mask"
     BLIND = "its sizes cannot be seen, so it is taken to cost what it did in the program calibrated on"
     LOOSE = "the model fits only loosely"
@@ -85,9 +86,8 @@ class Model:
             costs = [self._by_size(self.cost, rival).cost for rival in part.rivals]
             estimate = estimate.widened(cost - min(costs), max(costs) - cost, Doubt.MASK)
         if self.structure:
-            _, least, most = max(
-                row for row in self.structure if row[0] <= part.scale or row is self.structure[0]
-            )
+            reached = (row for row in self.structure if row[0] <= part.scale)
+            _, least, most = max(reached, default=self.structure[0])
             estimate = estimate.widened(abs(cost) * (1 - least), abs(cost) * (most - 1), Doubt.DATA)
         if part.form.skips_zeros and values and values[0].count(0) > _MOSTLY_ZEROS * len(values[0]):
             estimate = estimate.widened(cost, 0, Doubt.ZEROS)
@@ -95,10 +95,8 @@ class Model:
 
     def _by_size(self, cost: Formula | SizeTable, part: Part) -> Estimate:
         if isinstance(cost, SizeTable):
-            unit, is_exact = (
-                cost(part.dimensions["n"]),
-                not self.structure and part.dimensions["n"] in cost.sizes,
-            )
+            unit = cost(part.dimensions["n"])
+            is_exact = not self.structure and part.dimensions["n"] in cost.sizes
         else:
             unit, is_exact = cost(part.dimensions), False
         drift = self._drift({**part.dimensions, COST: unit})

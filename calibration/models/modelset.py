@@ -19,6 +19,7 @@ from flopcal.counting.record import Record
 
 _LOOSE = 0.05  # an error of the fit that earns a caveat
 _OTHER_LAYOUT_ERROR = 0.3
+_OTHER_VALUES_ERROR = 0.5
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class ModelSet:
                 if estimate is None:
                     return None
                 estimates.append((part, estimate))
+            elif part.form.data_dependent:
+                estimates.append((part, Estimate(0.0, error=_OTHER_VALUES_ERROR, doubts=(Doubt.ONE_RANGE,))))
         return estimates
 
     def _from_other_layout(self, part: Part) -> Estimate | None:

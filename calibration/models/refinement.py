@@ -66,9 +66,8 @@ def corrected(part: Part, estimate: Estimate, corrections: Sequence[Correction])
         others = (doubt for doubt in estimate.doubts if doubt not in (Doubt.DATA, Doubt.ZEROS))
         return estimate._replace(cost=cost, below=margin, above=margin, doubts=(*others, Doubt.LIKE_DATA))
     if distance == 0 and part.form.kind != "values":
-        return Estimate(
-            cost, error=abs(ratio - 1) / _CELLS_PER_DOUBLING if max(cell, default=0) >= _LARGE else 0
-        )
+        is_rounded = max(cell, default=0) >= _LARGE
+        return Estimate(cost, error=is_rounded * abs(ratio - 1) / _CELLS_PER_DOUBLING)
     margin = abs(cost - estimate.cost)  # it may be that the correction does not carry over
     return estimate._replace(cost=cost, below=estimate.below + margin, above=estimate.above + margin)
 
@@ -88,12 +87,13 @@ def _blamed(estimates: Sequence[tuple[Part, Estimate]], measured: int) -> tuple[
 
 
 def _cell(part: Part) -> Cell:
-    return tuple(
-        size
-        if size < _LARGE
-        else round(2 ** (round(math.log2(size) * _CELLS_PER_DOUBLING) / _CELLS_PER_DOUBLING))
-        for size in (part.dimensions[name] for name in part.form.bounded)
-    )
+    return tuple(_rounded(part.dimensions[name]) for name in part.form.bounded)
+
+
+def _rounded(size: float) -> float:
+    if size < _LARGE:
+        return size
+    return int(2 ** (round(math.log2(size) * _CELLS_PER_DOUBLING) / _CELLS_PER_DOUBLING) + 0.5)
 
 
 def _distance(one: Cell, other: Cell, anywhere: bool) -> float:

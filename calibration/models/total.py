@@ -60,7 +60,7 @@ def add_up(records: Sequence[Record], predictions: Sequence[Prediction | None]) 
             weak[doubt][_name(record.call, doubt)] += 0 if prediction is None else round(prediction.high)
             if doubt in _LACKING:
                 missing[record.call.op] += record.times
-            else:
+            elif prediction and prediction.high:
                 reasons[record.call.op][doubt.value] = None
     caveats = tuple(
         _sentence(doubt, weak[doubt], high)
@@ -93,9 +93,6 @@ def _sentence(doubt: Doubt, ops: Counter[str], high: float) -> str:
     names = [name for name, flops in ops.most_common() if flops or doubt in _LACKING]
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
-    share = (
-        f" (up to {min(ops.total() / high, 1):.0%} of the calibrated count)"
-        if ops.total() > high / 100
-        else ""
-    )
-    return f"{doubt.value}: {', '.join(names)}{share}"
+    share = min(ops.total() / max(high, 1), 1)
+    weight = f" (up to {share:.0%} of the calibrated count)" if share > 0.01 else ""
+    return f"{doubt.value}: {', '.join(names)}{weight}"

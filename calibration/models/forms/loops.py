@@ -1,6 +1,7 @@
 """Ufuncs, their methods and einsum: the cost of one run of an inner loop, by its length and its layout."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import prod
 
 from flopcal.calibration.models.forms.arguments import arguments_of
@@ -8,7 +9,7 @@ from flopcal.calibration.models.forms.general import ONCE
 from flopcal.calibration.models.forms.iteration import Runs, Track, broadcast, runs, steps_of
 from flopcal.calibration.models.part import Form, Key, Part
 from flopcal.calibration.models.vocabulary import Vocabulary, tails, thresholds
-from flopcal.counting.formulas.elementwise import applications, ufunc_of
+from flopcal.counting.formulas.elementwise import ELEMENTARY, WEIGHTS, applications, ufunc_of
 from flopcal.counting.opcall import SCALAR, OpCall, Operand, Shape
 from flopcal.kernels.kernel import ITERATOR, VALUES
 
@@ -34,6 +35,7 @@ WHOLE_POWER = Form(
 )
 AXES = Form("formula", Vocabulary({"n": 1}, first=("n",)), optional=True, taught_by=ITERATOR)
 BY_VALUE = tuple(Form("values", scale=(), bounded=(), optional=True, taught_by=study) for study in VALUES)
+_VALUES_EXPECTED = replace(BY_VALUE[0], data_dependent=True)
 
 #: Their methods have loops, or fast paths, of their own. The methods of others cost what the ufunc does.
 _FOLDED = ("add", "multiply", "maximum", "minimum", "fmax", "fmin")
@@ -168,7 +170,9 @@ def _with_exponent(routine: str, call: OpCall) -> str:
 
 
 def _by_value(routine: str, call: OpCall) -> Iterator[Part]:
-    for form, (name, argument) in zip(BY_VALUE, arguments_of(ufunc_of(call.op), call).items(), strict=False):
+    is_elementary = WEIGHTS[ufunc_of(call.op)].real >= ELEMENTARY and routine == ufunc_of(call.op)
+    forms = (_VALUES_EXPECTED, BY_VALUE[1]) if is_elementary else BY_VALUE
+    for form, (name, argument) in zip(forms, arguments_of(ufunc_of(call.op), call).items(), strict=False):
         yield Part(Key(routine, call.dtype, f"by {name}"), form, {}, applications(call), argument)
 
 

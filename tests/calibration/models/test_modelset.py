@@ -83,6 +83,13 @@ def test_values_are_looked_up_and_their_sampling_widens_the_interval():
     )
 
 
+def test_a_function_calibrated_without_its_values_says_so():
+    models = fit(sample(unary("sin", n), 14 * n) for n in (10, 100, 1000, 5000))
+    prediction = models.predict(unary("sin", 500), ((1e10,),))
+    assert (prediction.flops, prediction.doubts) == (7000, (Doubt.ONE_RANGE,))
+    assert prediction.high > 10_000
+
+
 def test_only_the_iterating_part_of_a_tall_matrix_is_in_doubt():
     square, tall = (MODELS.predict(on_matrix("svd", m, 16, "values")) for m in (16, 800))
     assert (square.flops, tall.flops) == (svd_cost(16, 16), svd_cost(800, 16))
