@@ -81,7 +81,8 @@ def test_every_lane_agrees(emulator, tmp_path, cpu):
     assert report["libraries"] == libraries
     workloads = report["workloads"]
     counted = {name: {tuple(kind): lanes for kind, lanes in found["mix"]} for name, found in workloads.items()}
-    assert counted == dict(zip(workloads, logged_mixes(tmp_path / "log", report), strict=True))
+    for name, logged in zip(workloads, logged_mixes(tmp_path / "log", report), strict=True):
+        assert counted[name] == logged, name
     assert all(counted.values())
     assert counted["float32 product"]["fma", "float32", str(widest)] >= 64**3
     assert not any(found["caveats"] for found in workloads.values())

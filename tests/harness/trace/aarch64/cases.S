@@ -216,7 +216,7 @@ case abandoned_exchange
     fadd d0, d0, d0
     cbnz x16, 1f
     fdiv d0, d0, d0
-    stxr w2, x2, [x1]
+    stxr w3, x2, [x1]
 1:  clrex
     fmadd d0, d0, d0, d0
     mov x2, 0
