@@ -176,6 +176,16 @@ function avx512_state
         movzx   eax, al
         ret
 
+/* 8 masked additions and 8 plain ones. Without AVX-512, the handler below steps over each. */
+function masked_and_plain
+        vaddpd  zmm0{k1}, zmm0, zmm0
+        vaddpd  zmm0, zmm0, zmm0
+        ret
+
+function skip_six_bytes
+        add     qword ptr [rdx + 168], 6 /* the instruction pointer, in the signal's frame */
+        ret
+
         .data
 calls:  .quad   first, first, choose, choose, hop
 one:    .double 1

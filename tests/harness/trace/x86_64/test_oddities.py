@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from iced_x86 import Decoder, InstructionInfoFactory, RegisterExt
 
-from flopcal.harness.rule import Rule
 from flopcal.harness.trace import _trace
 from tests.harness.trace.support import HERE, build, exact, measure
 from tests.harness.trace.x86_64.test_decoder import text_of
@@ -65,10 +64,18 @@ def test_naming_it_adds_nothing_to_an_outer_block(oddities, script):
     """)
 
 
-@needs("avx512f")
-def test_a_rule_that_leaves_masked_lanes_out_gets_a_caveat(oddities):
-    rule = Rule.of("active", {"add": 1}, x87=True, masked_lanes=False)
-    assert "up to 8 " in measure(oddities.avx512_state, rule=rule).caveats[0]
+def test_a_rule_that_leaves_masked_lanes_out_gets_a_caveat(oddities, script):
+    script(f"""
+        import signal
+        from flopcal.harness.rule import Operation, Rule
+        oddities = ctypes.CDLL({str(oddities._name)!r})
+        ctypes.CDLL(None).signal(signal.SIGILL, oddities.skip_six_bytes)
+        assert exact(oddities.masked_and_plain) == 16
+        rule = Rule.of("active", dict(add=1), x87=True, masked_lanes=False)
+        reading = measure(oddities.masked_and_plain, rule=rule)
+        assert list(reading.mix.items()) == [(Operation("add", "float64", "512"), 16)]
+        assert "up to 8 of these" in reading.caveats[0]
+    """)
 
 
 def test_the_counter_touches_only_general_registers():
