@@ -54,9 +54,9 @@ def diff_results(
     allow_unlike: bool = False,
 ) -> Difference:
     """Results of unlike back ends, rules or conventions are an error, or with `allow_unlike` a warning."""
-    facts = _differing([_facts(result.profile) for result in results])
-    hints = [] if names else _hints(facts)
+    named = bool(names)
     names = _checked_names(names, len(results))
+    facts = _differing([_facts(result.profile) for result in results])
     unlike = _differing([_settings(result.profile) for result in results])
     if "convention" in unlike:  # which is why the formulas differ
         unlike.pop("formulas", None)
@@ -69,7 +69,7 @@ def diff_results(
     chosen = selection.apply(pd.concat(tables, ignore_index=True))
     return Difference(
         names,
-        hints,
+        [] if named else _hints(facts),
         facts,
         unlike,
         [chosen[chosen["result"] == place] for place in range(len(results))],
@@ -159,10 +159,8 @@ def _on_the_same_calls(chosen: pd.DataFrame, results: Sequence[Result]) -> "pd.S
     tables = [result.measurements[[*call, "measured"]].assign(result=n) for n, result in enumerate(results)]
     points = pd.concat(tables).merge(chosen[[*KEY, "kernel", "result"]])
     points = points.groupby([*call, "result"], as_index=False)[["measured"]].mean()
-    everywhere = points.groupby(call)["result"].transform("nunique") == points.groupby(KEY)[
-        "result"
-    ].transform("nunique")
-    return _apart(points[everywhere].pivot_table("measured", KEY, "result", aggfunc="sum"))
+    with_call, with_op = (points.groupby(key)["result"].transform("nunique") for key in (call, KEY))
+    return _apart(points[with_call == with_op].pivot_table("measured", KEY, "result", aggfunc="sum"))
 
 
 def _apart(values: pd.DataFrame) -> "pd.Series[float]":

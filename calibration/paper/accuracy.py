@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from flopcal.calibration.paper.drawing import Drawing, sentences, settle, shortened
 from flopcal.calibration.paper.labels import name_points
+from flopcal.calibration.paper.scales import log_axis
 from flopcal.calibration.paper.selection import (
     KEY,
     Selection,
@@ -18,16 +19,7 @@ from flopcal.calibration.paper.selection import (
     furthest_first,
     paged,
 )
-from flopcal.calibration.paper.style import (
-    INK,
-    OKABE_ITO,
-    REFERENCE,
-    STRIPE,
-    Page,
-    legend_above,
-    log_axis,
-    mark,
-)
+from flopcal.calibration.paper.style import INK, OKABE_ITO, REFERENCE, STRIPE, Page, legend_above, mark
 from flopcal.calibration.result import parse_size
 
 _MOST_SERIES = 7
@@ -64,8 +56,8 @@ def measured_against_analytic(
         ratios.plot(rows["analytic"], rows["ratio"], **look)
     height = figure.get_figheight() * (0.6 if page.is_wide else 0.33)
     both = [*points["analytic"], *points["measured"]]
-    log_axis(counts.xaxis, both, page.width * (0.3 if page.is_wide else 0.7), pad=1.7)
-    log_axis(counts.yaxis, both, height, pad=1.7)
+    log_axis(counts.xaxis, both, page.width * (0.3 if page.is_wide else 0.7), least_span=10)
+    log_axis(counts.yaxis, both, height, least_span=10)
     log_axis(ratios.yaxis, [1, *points["ratio"]], height, margin=0.1)
     counts.plot(counts.get_xlim(), counts.get_xlim(), **REFERENCE)
     ratios.axhline(1, **REFERENCE)
@@ -189,5 +181,5 @@ def _draw_panel(
         axes.plot(model["n"], model["model"], color=OKABE_ITO[4], linewidth=0.6, label="model")
     axes.axhline(op["constant"], color=INK, linewidth=0.6, dashes=(3, 2), label="constant")
     axes.axvspan(op["least_dimension"], points["n"].max(), color=STRIPE, linewidth=0, zorder=0)
-    log_axis(axes.xaxis, points["n"], width, pad=1.7)
+    log_axis(axes.xaxis, points["n"], width, least_span=10)
     log_axis(axes.yaxis, [op["constant"], *points["ratio"], *model["model"]], height, margin=0.08)

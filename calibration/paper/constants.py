@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from flopcal.calibration.paper.drawing import Drawing, named_rows, sentences, settle, shortened
+from flopcal.calibration.paper.scales import PERCENT_AXIS, log_axis, percent_axis
 from flopcal.calibration.paper.selection import (
     KEY,
     Selection,
@@ -13,17 +14,7 @@ from flopcal.calibration.paper.selection import (
     leading,
     pages_of_ops,
 )
-from flopcal.calibration.paper.style import (
-    INK,
-    OKABE_ITO,
-    PERCENT_AXIS,
-    REFERENCE,
-    Page,
-    legend_above,
-    log_axis,
-    mark,
-    percent_axis,
-)
+from flopcal.calibration.paper.style import INK, OKABE_ITO, REFERENCE, Page, legend_above, mark
 from flopcal.kernels.kernel import study_of
 
 #: Classes of instructions, with fills whose lightness or hatching tells neighbours apart in grey.

@@ -74,10 +74,8 @@ def settle(figure: Figure) -> Figure:
 def _thin_ticks(axes: Axes) -> None:
     """Long names can leave a plot less room than its ticks were chosen for. The one at 0 or 1 stays."""
     while True:
-        labels = [label for label in axes.get_xticklabels() if label.get_visible()]
-        if not any(
-            a.get_window_extent().padded(2).overlaps(b.get_window_extent()) for a, b in pairwise(labels)
-        ):
+        boxes = [label.get_window_extent() for label in axes.get_xticklabels() if label.get_visible()]
+        if not any(box.padded(2).overlaps(following) for box, following in pairwise(boxes)):
             return
         ticks = list(axes.get_xticks())
         anchor = next((ticks.index(value) for value in (0, 1) if value in ticks), 0)

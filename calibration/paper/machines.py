@@ -15,7 +15,8 @@ from flopcal.calibration.paper.style import Page
 from flopcal.calibration.paper.tables import Sheet, number
 from flopcal.errors import InputError
 
-MOST_MACHINES = 8
+_MOST_MACHINES = 8
+_MOST_POINTS = 60  # in one figure
 _OTHER_SIZES = "*"
 _NAMES = re.compile(r"figures/machines(-\d+)?\.(pdf|svg|png|csv|txt)|tables/machines(-\d+)?\.tex")
 
@@ -36,8 +37,8 @@ def write_machines(
 def machines(difference: Difference, selection: Selection, page: Page) -> Iterator[tuple[Drawing, Sheet]]:
     """Call within the page's context."""
     count = len(difference.names)
-    if count > MOST_MACHINES:
-        raise InputError(f"a figure can tell {MOST_MACHINES} machines apart, not {count}")
+    if count > _MOST_MACHINES:
+        raise InputError(f"a figure can tell {_MOST_MACHINES} machines apart, not {count}")
     shared = difference.shared[~difference.shared["per_element"]]
     shared = shared.loc[[np.nanmin(values) > 0 for values in difference.values(shared)]]
     if shared.empty:
@@ -48,9 +49,8 @@ def machines(difference: Difference, selection: Selection, page: Page) -> Iterat
     constants = [rows[rows["constant"] > 0] for rows in constants]
     present = " and ".join(precision for precision, _ in by_precision(shared))
     titles = _titles(difference)
-    for shown in leading(
-        list(ops["label"]), selection, "that differ most", most=min(ROWS_PER_PAGE, 60 // count)
-    ):
+    most = min(ROWS_PER_PAGE, _MOST_POINTS // count)
+    for shown in leading(list(ops["label"]), selection, "that differ most", most):
         caption = sentences(
             f"Correction constants of {count} machines in {present} precision, those furthest apart first.",
             RANGE_NOTE,
@@ -75,7 +75,7 @@ def _titles(difference: Difference) -> list[str]:
             f"rule {values.index(values[place]) + 1}" if setting == "rule" else values[place]
             for setting, values in difference.unlike.items()
         ]
-        details = ", ".join([*unlike, *difference.hints[place : place + 1]])
+        details = ", ".join([*difference.hints[place : place + 1], *unlike])
         titles.append(f"{name} ({details})" if details else name)
     return titles
 

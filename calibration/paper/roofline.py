@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 
 from flopcal.calibration.paper.drawing import Drawing, sentences, settle, shortened
 from flopcal.calibration.paper.labels import name_points
+from flopcal.calibration.paper.scales import log_axis
 from flopcal.calibration.paper.selection import Selection, by_precision, precision_of
-from flopcal.calibration.paper.style import GREY, INK, OKABE_ITO, Page, legend_above, log_axis
+from flopcal.calibration.paper.style import GREY, INK, OKABE_ITO, Page, legend_above
 from flopcal.calibration.timing import DOUBTFUL_SPREAD, REPRESENTATIVE
 
 _MOST_NAMES = 16

@@ -1,19 +1,15 @@
-"""Printed sizes, fonts, colours and axes that all figures share."""
+"""Printed sizes, fonts, colours and legends that all figures share."""
 
 import math
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from flopcal.errors import InputError
 
@@ -21,11 +17,9 @@ POINTS_PER_INCH = 72
 INK, GREY, STRIPE = "#000000", "#666666", "#eeeeee"
 OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", INK, GREY)
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "zorder": 1}  # the line of no error
-PERCENT_AXIS = "The axis is linear within ±1% and logarithmic beyond."
-_MARKERS = "os^DvPX<>ph*"
+_MARKERS = "os^DvPX<"
 _NARROWEST, _WIDEST = 3.0, 20.0
 _UNITS_PER_INCH = {"in": 1.0, "cm": 2.54, "mm": 25.4, "pt": 72.27}  # TeX's point, as \the\columnwidth prints
-_PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 
 
 @dataclass(frozen=True)
@@ -71,7 +65,6 @@ _SETTINGS: dict[str, Any] = {
     "text.parse_math": False,
     "text.hinting": "none",
     "pdf.fonttype": 42,
-    "ps.fonttype": 42,
     "svg.hashsalt": "flopcal",
     "figure.dpi": 144,
     "savefig.dpi": 300,
@@ -127,78 +120,6 @@ def mark(index: int) -> dict[str, Any]:
         "markerfacecolor": "none" if index % 2 else colour,
         "linestyle": "none",
     }
-
-
-def with_prefix(value: float, digits: int = 4) -> str:
-    """1500000 as "1.5M"."""
-    value = float(f"{value:.{digits}g}")
-    power = min(max(math.floor(math.log10(value) / 3 + 1e-9), 0), len(_PREFIXES) - 1) if value > 0 else 0
-    return f"{value / 1000**power:g}{_PREFIXES[power]}"
-
-
-def log_axis(
-    axis: Axis, values: Iterable[float], inches: float, margin: float = 0.05, pad: float = 1.03
-) -> None:
-    """A logarithmic axis for the values, with as many round ticks as fit if it is at least `inches` long.
-
-    Each end has a `margin`, as a share of the values' range, or else of the factor `pad` if that is more.
-    """
-    shown = [value for value in values if 0 < value < math.inf]
-    room = max((max(shown) / min(shown)) ** margin, pad)
-    low, high = min(shown) / room, max(shown) * room
-    name = "x" if axis is axis.axes.xaxis else "y"
-    axis.axes.set(**{f"{name}scale": "log", f"{name}lim": (low, high)})
-    em: float = math.log(high / low) * matplotlib.rcParams["font.size"] / (inches * POINTS_PER_INCH)
-
-    def apart(tick: float, following: float) -> bool:
-        ems = 1.4 if name == "y" else 1 + len(with_prefix(tick) + with_prefix(following)) / 4
-        return math.log(following / tick) >= ems * em
-
-    def most(choices: Iterable[list[float]]) -> list[float]:
-        inside = ([tick for tick in ticks if low <= tick <= high] for ticks in choices)
-        return max(
-            (ticks for ticks in inside if all(apart(*pair) for pair in pairwise(ticks))), key=len, default=[]
-        )
-
-    ticks = most(
-        [*_powers(low, high), *(_multiples(low, high, (5, 2, 1, 0.5, 0.2)) if high < 4 * low else ())]
-    )
-    axis.set_major_locator(
-        FixedLocator(ticks if len(ticks) > 1 else most(_multiples(low, high, (4, 3, 2, 1, 0.4, 0.3))))
-    )
-    axis.set_major_formatter(FuncFormatter(lambda value, _: with_prefix(value)))
-    axis.set_minor_locator(NullLocator())
-
-
-def _powers(low: float, high: float) -> Iterator[list[float]]:
-    """Sets of ticks that repeat with the powers of ten, the plainest first."""
-    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    for stride in (12, 6, 3, 2, 1):
-        yield [10.0**decade for decade in decades if decade % stride == 0]
-    for steps in ((1, 3), (1, 2, 5), (1, 2, 3, 5), (1, 1.5, 2, 3, 5, 7)):
-        yield [step * 10.0**decade for decade in decades for step in steps]
-
-
-def _multiples(low: float, high: float, factors: Iterable[float]) -> Iterator[list[float]]:
-    """Sets of evenly spaced ticks, for a narrow range."""
-    unit = 10.0 ** math.floor(math.log10(high - low))
-    for step in (unit * factor for factor in factors):
-        yield [step * count for count in range(math.floor(low / step), math.ceil(high / step))]
-
-
-def percent_axis(axes: Axes, values: Iterable[float], label: str) -> None:
-    """An x axis of errors in percent, which shows 0.1% and 100% alike. The caption needs PERCENT_AXIS."""
-    reach = 1.6 * max([1.0, *(abs(value) for value in values if math.isfinite(value))])
-    decades = math.floor(math.log10(reach))
-    sizes = [10.0**power for power in range(decades, -1, -(decades // 3 + 1)) if power or decades < 3]
-    axes.set_xscale("symlog", linthresh=1, linscale=1)
-    axes.xaxis.set_major_locator(FixedLocator(sorted([0, *sizes, *(-size for size in sizes)])))
-    axes.xaxis.set_major_formatter(
-        FuncFormatter(lambda value, _: "−" * int(value < 0) + with_prefix(abs(value)))
-    )
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.set(xlim=(-reach, reach), xlabel=f"{label} (%)")
-    axes.axvline(0, **REFERENCE)
 
 
 def legend_above(figure: Figure, *plots: Axes, marker_scale: float = 1, grow: bool = False) -> None:

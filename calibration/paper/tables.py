@@ -8,9 +8,9 @@ from numbers import Integral
 import pandas as pd
 
 from flopcal.calibration.paper.latex import decimals_for, tabular
+from flopcal.calibration.paper.scales import with_prefix
 from flopcal.calibration.paper.selection import Selection, by_precision, pages_of_ops
 from flopcal.calibration.paper.steps import step_errors
-from flopcal.calibration.paper.style import with_prefix
 from flopcal.calibration.timing import DOUBTFUL_SPREAD
 
 Cells = list[str | None]

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from flopcal.calibration.paper.report import drawings
+from flopcal.calibration.paper.scales import log_axis
 from flopcal.calibration.paper.selection import Selection
-from flopcal.calibration.paper.style import Page, log_axis, page_for
+from flopcal.calibration.paper.style import Page, page_for
 from flopcal.calibration.result import load_result
 from flopcal.calibration.timing import TIMING
 from flopcal.errors import InputError
