@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import cache
 from types import CodeType, FunctionType
 from typing import Any, Protocol, TypeAlias
 
@@ -46,7 +47,6 @@ class _PythonDiversion:
     def __init__(self, function: FunctionType, pricer: Pricer) -> None:
         self._function, self._pricer = function, pricer
         self._original: FunctionType | None = None
-        self._shim = _shim(function.__code__, self)
         self._is_on = self._added_signature = False
 
     def switch(self, on: bool) -> None:
@@ -55,7 +55,7 @@ class _PythonDiversion:
             self._original = _copy(function)
             self._added_signature = "__signature__" not in vars(function)
             vars(function)["__signature__"] = inspect.signature(function)
-            function.__code__ = self._shim
+            function.__code__ = _shim(function.__code__, self)
         elif self._is_on and self._original and not on:
             function.__code__ = self._original.__code__
             if self._added_signature:
@@ -83,9 +83,17 @@ def _copy(function: FunctionType) -> FunctionType:
 
 
 def _shim(code: CodeType, diversion: _PythonDiversion) -> CodeType:
-    """Code that hands every call to the diversion. It needs as many free variables as the old code has."""
-    free = "".join(f"free{number}, " for number in range(len(code.co_freevars)))
-    source = f"lambda {free}: lambda *args, **keywords: ({_PLACEHOLDER!r}.call(args, keywords), {free})[0]"
-    shim: CodeType = eval(compile(source, folders.GENERATED, "eval"))(*code.co_freevars).__code__
-    constants = tuple(diversion if constant == _PLACEHOLDER else constant for constant in shim.co_consts)
-    return shim.replace(co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname)
+    """Code to put in the place of `code`, which hands every call to the diversion."""
+    template = _template(len(code.co_freevars))
+    constants = tuple(diversion if constant == _PLACEHOLDER else constant for constant in template.co_consts)
+    return template.replace(co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname)
+
+
+@cache
+def _template(free_variables: int) -> CodeType:
+    """A function's new code needs as many free variables as its closure has."""
+    free = "".join(f"free{number}, " for number in range(free_variables))
+    body = f"({_PLACEHOLDER!r}.call(args, keywords), lambda: [{free}])[0]"  # names them, but reads none
+    source = f"lambda {free}: lambda *args, **keywords: {body}"
+    code: CodeType = eval(compile(source, folders.GENERATED, "eval"))(*range(free_variables)).__code__
+    return code

@@ -78,17 +78,20 @@ class Tally:
         self._unpriced: dict[int, _Row] = {}
         self._shared: dict[Any, Any] = {}  # so that equal parts of keys are in memory once
         self._flops = 0
+        self._change: tuple[int, int, int, int, tuple[int, ...]] | None = None  # in hand, if Ctrl-C comes
         self._lock = threading.RLock()
 
     def flops(self) -> int:
         """The total so far, at a cost that follows the rows that changed since the last time."""
         with self._lock:
-            while change := self.ledger.next_change():
+            while change := self._change or self.ledger.next_change():
+                self._change = change
                 index, *counts, costs = change
                 if index not in self._rows:
                     self._rows[index] = self._new_row(index)
                 if row := self._rows[index]:
                     self._update(row, _Sums(*counts, *costs))
+                self._change = None
             return self._flops
 
     def records(self, *, metered: bool) -> list[Record]:
@@ -145,9 +148,8 @@ class Tally:
             if one.problem:
                 self.problems[one.problem] = None
             if one.call.variant == CUSTOM:
-                yield _Part(
-                    one.call, times, self.convention.fma * sums.multiply_adds + sums.other_flops, True
-                )
+                flops = self.convention.fma * sums.multiply_adds + sums.other_flops
+                yield _Part(one.call, times, flops, True)
             elif one.flops is None and row.site.importing:
                 yield _Part(one.call, times, 0, False)
             else:
@@ -163,9 +165,7 @@ class Tally:
 
     def _records(self, rows: Iterable[tuple[_Row, _Sums]], metered: bool) -> list[Record]:
         records: list[Record] = []
-        inside: dict[
-            object, list[int]
-        ] = {}  # for each whole function and place, the positions of its records
+        inside: dict[object, list[int]] = {}  # the positions of records, by whole function and place
         returns: list[tuple[Record, list[int]]] = []
         for row, sums in rows:
             first, group = len(records), (row.whole, row.site.file, row.site.line, row.site.scope)
@@ -184,11 +184,8 @@ class Tally:
             share = measured * part.times // times
             measured, times = measured - share, times - part.times
             if part.has_work or share:
-                traffic = (
-                    (sums.bytes_read, sums.bytes_written) if part.call.variant == CUSTOM else _traffic(part)
-                )
                 values = self._values(row)[: len(part.call.inputs)]
-                yield _record(part, row.site, traffic, share if metered else None, values)
+                yield _record(part, row.site, _traffic(part, sums), share if metered else None, values)
 
     def _values(self, row: _Row) -> tuple[tuple[float, ...], ...]:
         return tuple(_as_floats(np.frombuffer(data, dtype)) for dtype, data in self.ledger.samples(row.index))
@@ -213,17 +210,8 @@ def _record(
     measured: int | None,
     values: tuple[tuple[float, ...], ...] = (),
 ) -> Record:
-    return Record(
-        part.call,
-        part.times,
-        part.flops,
-        *traffic,
-        site.file,
-        site.line,
-        site.scope,
-        measured,
-        values,
-    )
+    place = site.file, site.line, site.scope
+    return Record(part.call, part.times, part.flops, *traffic, *place, measured, values)
 
 
 def _share_out(
@@ -250,8 +238,10 @@ def _as_floats(sample: np.ndarray[Any, Any]) -> tuple[float, ...]:
         return tuple(sample.astype(complex if sample.dtype.kind == "c" else float).view(float).tolist())
 
 
-def _traffic(part: _Part) -> tuple[int, int]:
+def _traffic(part: _Part, sums: _Sums) -> tuple[int, int]:
     """Bytes read and written, if each operand is passed over once."""
+    if part.call.variant == CUSTOM:
+        return sums.bytes_read, sums.bytes_written
     reads, writes = ([operand.nbytes for operand in side] for side in (part.call.inputs, part.call.outputs))
     if part.call.op.endswith(".at") and reads and writes:
         reads[0] = writes[0] = part.call.param("selected", 0) * part.call.inputs[0].itemsize

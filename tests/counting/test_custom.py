@@ -213,3 +213,12 @@ def test_replacing_a_formula_warns():
 def test_a_formula_gets_the_defaults_of_its_target():
     with formula(layer, lambda x, scale, shift=7: 10 * scale + shift):
         assert [flops(work) for work in (lambda: layer(X), lambda: layer(X, 3, shift=4))] == [21, 34]
+
+
+def test_a_formula_for_a_closure_over_a_name_that_is_not_yet_bound():
+    def closure(x):
+        return x if x is X else later
+
+    with formula(closure, lambda x: 3):
+        assert flops(lambda: closure(X)) == 3
+    later = None

@@ -19,6 +19,7 @@ import numpy as np
 import pytest
 from scipy import linalg
 
+from flopcal.counting import convention
 from flopcal.counting.counter import Counter
 from flopcal.counting.tap import _tap, activation
 from flopcal.errors import FlopcalError
@@ -221,7 +222,8 @@ def test_work_in_a_pool_of_processes_that_already_ran_is_a_caveat():
 def test_a_forked_child_can_go_on_counting():
     program = """
         import os, warnings, numpy as np
-        from flopcal.counting.counter import Counter
+        from flopcal.counting import convention
+from flopcal.counting.counter import Counter
         warnings.simplefilter("ignore")
         with Counter():
             if not os.fork():
@@ -282,3 +284,16 @@ def test_a_build_where_a_hook_does_not_take_is_refused():
     with pytest.raises(FlopcalError, match=r"cannot count with NumPy .* does not see a way round$"):
         activation.check_hooks({"a + b": lambda: X + X, "a way round": lambda: None})
     assert _tap.__file__ not in hooked_state()[0]
+
+
+def test_ctrl_c_while_pricing_loses_no_call():
+    interruptions = [KeyboardInterrupt]
+
+    def cost(call):
+        if interruptions:
+            raise interruptions.pop()
+        return 7
+
+    with pytest.raises(KeyboardInterrupt), Counter(convention.get().extend("mine", {"exp": cost})) as counter:
+        np.exp(X)
+    assert counter.flops == 7
