@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import numpy.fft
 import numpy.linalg
+from numpy.fft._pocketfft_umath import fft
 
 from flopcal.harness.rule import STANDARD
 from flopcal.harness.trace import load
@@ -23,11 +23,12 @@ def libraries():
     return [
         (*(int(number, 16) for number in numbers), path)
         for *numbers, path in mappings
-        if re.search(r"/numpy(\.libs)?/|/libm\.so", path)
+        if re.search(r"/numpy(\.libs)?/|/libm\.so|/libgcc_s", path)
     ]
 
 
 def workloads():
+    """None passes a Python number, since the interpreter's own arithmetic is not logged."""
     values = np.sin(np.arange(1.0, 64 * 64 + 1) ** 2)
     line, square, large = values[:301], values[: 23 * 23].reshape(23, 23), values.reshape(64, 64)
     singles, halves, complexes = (large.astype(dtype) for dtype in ("float32", "float16", "complex128"))
@@ -42,7 +43,7 @@ def workloads():
         "complex product": lambda: complexes[:9] @ complexes[:, :7],
         "inverse": lambda: np.linalg.inv(square),
         "svd": lambda: np.linalg.svd(square[:9, :9]),
-        "fft": lambda: np.fft.fft(line[:60]),
+        "fft": lambda: fft(complexes[0, :60], values[0], out=np.empty(60, complex)),
     }
 
 

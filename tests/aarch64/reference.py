@@ -91,4 +91,6 @@ def work_of(word, scalable_bits):
     if not is_scalable and registers[0].bank == "scalar" and not _REDUCTION.fullmatch(mnemonic):
         return Work(kind, precision, "scalar", 1)
     bits = scalable_bits if is_scalable else max(register.bits * register.elements for register in registers)
-    return Work(kind, precision, str(bits), _lanes(mnemonic, registers, bits), bool(re.search(r", p\d", operands)))
+    return Work(
+        kind, precision, str(bits), _lanes(mnemonic, registers, bits), bool(re.search(r", p\d", operands))
+    )

@@ -17,8 +17,17 @@ arguments=(--quiet -p no:cacheprovider "$@")
 
 TRACE=tests/harness/trace
 EVERYWHERE=("$TRACE/aarch64" tests/harness/selftest/test_loops.py tests/harness/test_emulation.py)
-# What qemu-user cannot do, or only very slowly.
 LEFT_OUT=(
+    # qemu-user shows the host's system calls in /proc, ignores limits on memory, and cannot run under gdb.
+    test_threads.py::test_adoption_does_not
+    test_threads.py::test_64_threads_fit
+    test_threads.py::test_threads_with_no_room
+    test_transparency.py::test_a_debugger
+    # These are slow there, and try only shared code.
+    test_blocks.py::test_many_measurements
+    test_threads.py::test_counts_stay_exact_while_threads_come_and_go
+    test_threads.py::test_threads_that_cannot_be_listed
+    test_transparency.py::test_coverage
 )
 
 # suite TITLE COMMAND...: prints the command's output in one piece, since two suites run at a time.

@@ -35,7 +35,13 @@ BREAKPOINTS = {0xD4200000, 0xD42000A0}
 class Decoder:
     def __init__(self, path):
         self.library = library = ctypes.CDLL(str(path))
-        for name in ("work_of", "is_copied_as_it_is", "is_load_exclusive", "is_store_exclusive", "binds_next"):
+        for name in (
+            "work_of",
+            "is_copied_as_it_is",
+            "is_load_exclusive",
+            "is_store_exclusive",
+            "binds_next",
+        ):
             getattr(library, name).restype = ctypes.c_bool
         library.branch_target.restype = ctypes.c_int64
         self._fields = (ctypes.c_uint32 * 6)()
@@ -67,7 +73,10 @@ class Decoder:
         yield self.library.is_copied_as_it_is(word), not uses_pc
         yield self.library.is_load_exclusive(word), bool(re.fullmatch(r"lda?x(r[bh]?|p)", mnemonic))
         yield self.library.is_store_exclusive(word), bool(re.fullmatch(r"stl?x(r[bh]?|p)", mnemonic))
-        yield self.library.binds_next(word), bool(re.fullmatch(r"movprfx|cpyf?[pme]\w*|setg?[pme]\w*", mnemonic))
+        yield (
+            self.library.binds_next(word),
+            bool(re.fullmatch(r"movprfx|cpyf?[pme]\w*|setg?[pme]\w*", mnemonic)),
+        )
 
 
 def expected_flow(word):
@@ -82,7 +91,10 @@ def expected_flow(word):
 @pytest.fixture(scope="module")
 def decoder(tmp_path_factory):
     library = tmp_path_factory.mktemp("aarch64") / "decoding.so"
-    sources = [HERE / "decoding.c", *(TRACE / f"aarch64/{name}.c" for name in ("classify", "flow", "relocate", "emit"))]
+    sources = [
+        HERE / "decoding.c",
+        *(TRACE / f"aarch64/{name}.c" for name in ("classify", "flow", "relocate", "emit")),
+    ]
     includes = [f"-I{TRACE}", f"-I{TRACE}/aarch64"]
     compiler = shlex.split(os.environ.get("CC", "cc"))
     subprocess.run([*compiler, "-shared", "-fPIC", "-O1", *includes, *sources, "-o", library], check=True)
@@ -115,9 +127,20 @@ def test_random_words(decoder):
 
 
 def test_branches_to_registers_and_system_instructions(decoder):
-    branches = (0xD6000000 | opcode << 21 | 0x1F << 16 | key << 10 for opcode in range(16) for key in range(4))
+    branches = (
+        0xD6000000 | opcode << 21 | 0x1F << 16 | key << 10 for opcode in range(16) for key in range(4)
+    )
     words = known(branch | operands for branch in branches for operands in (0x60, 0x7F, 0x3C0, 0x3FF, 0x3E0))
-    words += [*BREAKPOINTS, 0xD4207D00, 0xD4000001, 0xD503477F, 0xD503427F, 0xD503457F, 0xD51B4243, 0xD503245F]
+    words += [
+        *BREAKPOINTS,
+        0xD4207D00,
+        0xD4000001,
+        0xD503477F,
+        0xD503427F,
+        0xD503457F,
+        0xD51B4243,
+        0xD503245F,
+    ]
     assert {"br", "blraaz", "brab", "retab", "smstart", "bti"} <= {disassemble(word)[0] for word in words}
     assert decoder.disagreements(words) == {}
 

@@ -52,7 +52,9 @@ def logged_mixes(log, report):
 
     @cache
     def word_at(address):
-        start, _, offset, path = next(entry for entry in report["libraries"] if entry[0] <= address < entry[1])
+        start, _, offset, path = next(
+            entry for entry in report["libraries"] if entry[0] <= address < entry[1]
+        )
         place = address - start + offset
         return int.from_bytes(read(path)[place : place + 4], "little")
 
@@ -80,7 +82,9 @@ def test_every_lane_agrees(emulator, tmp_path, cpu):
     report = emulate(emulator, "run", {**environment, **logging})
     assert report["libraries"] == libraries
     workloads = report["workloads"]
-    counted = {name: {tuple(kind): lanes for kind, lanes in found["mix"]} for name, found in workloads.items()}
+    counted = {
+        name: {tuple(kind): lanes for kind, lanes in found["mix"]} for name, found in workloads.items()
+    }
     for name, logged in zip(workloads, logged_mixes(tmp_path / "log", report), strict=True):
         assert counted[name] == logged, name
     assert all(counted.values())
