@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
+from types import ModuleType
 from typing import IO, Any, Literal, NamedTuple
 
 from flopcal.errors import FlopcalError
@@ -82,6 +83,13 @@ def run_isolated(work: Callable[[], Any], limits: Limits) -> tuple[Outcome, Any]
 
 def _once(work: Callable[[], Any]) -> Iterator[Any]:
     yield work()
+
+
+def is_unavailable(error: BaseException) -> bool:
+    """Whether it says that a package is not installed, or that this version of one lacks a function."""
+    if isinstance(error, AttributeError):
+        return isinstance(error.obj, ModuleType)
+    return isinstance(error, ImportError | NotImplementedError)
 
 
 def describe(error: BaseException) -> str:
@@ -187,12 +195,10 @@ def _serve(jobs: Sequence[Job], job: int, pipe: Any, parent: int, last_words: IO
         try:
             for message in jobs[job]():
                 pipe.send_bytes(json.dumps([False, message]).encode())
-        except (ImportError, NotImplementedError) as error:
-            outcome = Outcome("skipped", describe(error))
         except MemoryError as error:
             outcome = Outcome("failed", f"ran out of memory: {describe(error)}")
         except BaseException as error:
-            outcome = Outcome("failed", describe(error))
+            outcome = Outcome("skipped" if is_unavailable(error) else "failed", describe(error))
         sys.stderr.flush()
         pipe.send_bytes(json.dumps([True, outcome]).encode())
         job = int(pipe.recv_bytes())

@@ -46,6 +46,8 @@ def is_running(pid):
         (lambda: sys.exit(3), Limits(), "failed", "SystemExit: 3"),
         (lambda: 1 / 0, Limits(), "failed", "ZeroDivisionError"),
         (lambda: __import__("no_such_package"), Limits(), "skipped", "No module named"),
+        (lambda: np.of_a_later_version, Limits(), "skipped", "module 'numpy' has no attribute"),
+        (lambda: np.ones(1).typo, Limits(), "failed", "AttributeError"),
     ],
 )
 def test_a_bad_job_costs_only_itself(work, limits, status, reason):

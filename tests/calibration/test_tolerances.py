@@ -12,6 +12,7 @@ from numpy._core._multiarray_umath import __cpu_dispatch__
 
 import flopcal
 from flopcal.calibration.instrument import one_blas_thread, open_instrument
+from flopcal.calibration.isolation import is_unavailable
 from flopcal.counting import convention
 from flopcal.harness.machine import simd_level, this_machine
 from flopcal.kernels.ops import KERNELS
@@ -42,7 +43,7 @@ def _on_one_thread():
 
 
 def settings_of(name):
-    return BANDS["family"][KERNELS[name].family] | ENTRIES.get(name, {})
+    return {"free": BANDS["free"]} | BANDS["family"][KERNELS[name].family] | ENTRIES.get(name, {})
 
 
 def band(name, dtype):
@@ -71,10 +72,22 @@ def label(name):
     return f"{name}-wide" if name not in NARROW_HERE and is_wide(*band(name, "float64")) else name
 
 
+def work_of(name):
+    kernel = KERNELS[name]
+    try:
+        return kernel.prepare(kernel.dtypes[0], kernel.sizes.typical)
+    except Exception as error:
+        if is_unavailable(error):
+            pytest.skip(str(error))
+        raise
+
+
 def check_band(name, formulas=TEXTBOOK):
     for dtype in KERNELS[name].dtypes:
         found, free = ratio(name, dtype, formulas)
-        low, high = (0, BANDS["free"]) if free and KERNELS[name].family != "random" else band(name, dtype)
+        low, high = (
+            (0, settings_of(name)["free"]) if free and KERNELS[name].family != "random" else band(name, dtype)
+        )
         assert low <= found <= high, f"{name} in {dtype} is outside its band"
         if dtype in NARROW_HERE.get(name, ()):
             expected = pytest.approx(NARROW_HERE[name][dtype], rel=MARGIN)
@@ -83,6 +96,7 @@ def check_band(name, formulas=TEXTBOOK):
 
 @pytest.mark.parametrize("name", KERNELS, ids=label)
 def test_a_kernel_is_within_its_band(name):
+    work_of(name)
     check_band(name)
 
 
@@ -101,8 +115,7 @@ def test_a_doubled_or_halved_formula_fails_its_case(name, factor):
     def wrong(call):
         return int(factor * TEXTBOOK.price(call))
 
-    kernel = KERNELS[name]
-    work = kernel.prepare(kernel.dtypes[0], kernel.sizes.typical)
+    work = work_of(name)
     with flopcal.count() as counter:
         work()
     formulas = TEXTBOOK.extend(
@@ -116,7 +129,7 @@ def test_every_wide_band_has_a_reason_and_every_entry_a_kernel():
     assert set(ENTRIES) <= set(KERNELS)
     assert len(ENTRIES) == sum(len(entry["kernels"]) for entry in BANDS["entry"])
     for entry in [*BANDS["family"].values(), *BANDS["entry"]]:
-        bands = [value for key, value in entry.items() if key not in ("kernels", "why")]
+        bands = [value for key, value in entry.items() if key not in ("kernels", "free", "why")]
         assert entry.get("why") or not any(is_wide(*ends) for ends in bands), entry
 
 
