@@ -50,9 +50,12 @@ def _ticks(low: float, high: float, length: float, side_by_side: bool) -> list[f
         fitting = (ticks for ticks in inside if all(apart(*pair) for pair in pairwise(ticks)))
         return max(fitting, key=len, default=[])
 
-    even = _multiples(low, high, (5, 2, 1, 0.5, 0.2)) if high < 4 * low else ()
-    roundest = largest([*_powers(low, high), *even])
-    return roundest if len(roundest) > 1 else largest(_multiples(low, high, (4, 3, 2, 1, 0.4, 0.3)))
+    if high < 4 * low:
+        roundest = largest([*_powers(low, high), *_multiples(low, high, (5, 2, 1, 0.5, 0.2))])
+        return roundest if len(roundest) > 1 else largest(_multiples(low, high, (4, 3, 0.4, 0.3)))
+    inside = ([tick for tick in ticks if low <= tick <= high] for ticks in _powers(low, high))
+    ends = ([ticks[0], ticks[-1]] for ticks in inside if len(ticks) > 1)
+    return largest([*_powers(low, high), *ends])
 
 
 def _powers(low: float, high: float) -> Iterator[list[float]]:

@@ -152,7 +152,17 @@ def test_a_choice_that_matches_nothing_is_refused(choice, message):
 
 @pytest.mark.parametrize(
     ("low", "high"),
-    [(1, 1), (0.98, 1.3), (1, 1.029), (1.125, 1.141), (9.2, 16), (0.09, 0.2), (0.7, 4), (1, 1e13)],
+    [
+        (1, 1),
+        (0.98, 1.3),
+        (1, 1.029),
+        (1.125, 1.141),
+        (9.2, 16),
+        (0.09, 0.2),
+        (0.7, 4),
+        (4800, 750_000),
+        (1, 1e13),
+    ],
 )
 def test_a_short_logarithmic_axis_has_two_ticks_that_say_where_they_are(low, high):
     figure = Page(3).figure(1)
