@@ -1,6 +1,7 @@
 """Builds the C parts. Everything else is declared in pyproject.toml."""
 
 import platform
+import sys
 from pathlib import Path
 
 import numpy
@@ -9,9 +10,10 @@ from setuptools import Extension, setup
 PACKAGE = Path("src/flopcal")
 TAP = PACKAGE / "counting/tap"
 
-shims = [PACKAGE / "harness/perf/build.py", PACKAGE / "harness/selftest/build.py"]
-if platform.machine() in ("x86_64", "aarch64"):
-    shims.append(PACKAGE / "harness/trace/build.py")
+shims = ["perf", "selftest"]
+# platform.machine() names the kernel's architecture, which a 32-bit Python does not share.
+if platform.machine() in ("x86_64", "aarch64") and sys.maxsize > 2**32:
+    shims.append("trace")
 
 tap = Extension(
     "flopcal.counting.tap._tap",
@@ -21,7 +23,4 @@ tap = Extension(
     extra_compile_args=["-O2", "-Wall", "-Wextra", "-fvisibility=hidden"],
 )
 
-setup(
-    ext_modules=[tap] if tap.sources else [],
-    cffi_modules=[f"{script}:ffibuilder" for script in shims if script.exists()],
-)
+setup(ext_modules=[tap], cffi_modules=[f"{PACKAGE}/harness/{shim}/build.py:ffibuilder" for shim in shims])
