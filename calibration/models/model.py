@@ -15,7 +15,6 @@ Cost: TypeAlias = Formula | SizeTable | ValueTable
 COST = "cost"  # in `ranges`, beside the dimensions
 UNKNOWN_ERROR = 3.0  # where little is known: from a quarter to four times
 _WORTH_A_DOUBT = 0.02
-_MOSTLY_ZEROS = 0.4  # a triangular matrix has a little under half
 _DEVIATIONS = 2.0  # of the mean over sampled values
 _FULL_SAMPLE = 128  # with this many values, there may have been more
 _BAND_ERROR = 0.04  # of the deviation between elements: a band's mean stands for every value in it
@@ -30,7 +29,7 @@ class Doubt(StrEnum):
     MISSING = "no model in the profile, so the textbook formula stands in"
     DATA = "the cost depends on the data, which `flopcal calibrate --from` can measure"
     LIKE_DATA = "the cost depends on the data, taken to be like that of the program calibrated on"
-    ZEROS = "the matrix is mostly zeros, and may cost far less"
+    IDLE = "may cost far less, on a matrix that is mostly zeros or on points outside a table"
     RANGE = "outside the fitted range of sizes"
     LAYOUT = "this layout was not calibrated"
     VALUES = "the cost depends on values that were not sampled"
@@ -89,8 +88,8 @@ class Model:
             reached = (row for row in self.structure if row[0] <= part.scale)
             _, least, most = max(reached, default=self.structure[0])
             estimate = estimate.widened(abs(cost) * (1 - least), abs(cost) * (most - 1), Doubt.DATA)
-        if part.form.skips_zeros and values and values[0].count(0) > _MOSTLY_ZEROS * len(values[0]):
-            estimate = estimate.widened(cost, 0, Doubt.ZEROS)
+        if part.idle and values:
+            estimate = estimate.widened(cost * part.idle(values), 0, Doubt.IDLE)
         return estimate
 
     def _by_size(self, cost: Formula | SizeTable, part: Part) -> Estimate:

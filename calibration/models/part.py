@@ -34,7 +34,6 @@ class Form:
     power: int = 3  # a table of sizes grows as n to this
     data_dependent: bool = False  # taken to be so even where no study has shown by how much
     blind: bool = False  # the call shows nothing of its size
-    skips_zeros: bool = False  # on a matrix that is mostly zeros, it may cost next to nothing
     optional: bool = False  # without a model, it is left out and nothing is missing
     taught_by: str = ""  # a study that measures this part alone
     paid_once: bool = False  # a library keeps the result, perhaps from before the count began
@@ -46,6 +45,7 @@ class Part(NamedTuple):
     dimensions: Mapping[str, float]
     times: float = 1
     argument: Callable[[Values], Sequence[float]] | None = None  # what a table of values looks up
+    idle: Callable[[Values], float] | None = None  # the share of its work that these values may spare
     rivals: tuple["Part", ...] = ()  # what the part may be instead, which the interval must cover
 
     @property

@@ -63,7 +63,7 @@ def corrected(part: Part, estimate: Estimate, corrections: Sequence[Correction])
     if follows_data:
         margin = abs(cost) * (_SEED_ERROR + _ERROR_PER_DOUBLING * distance)
         margin += min(abs(cost - estimate.cost), abs(cost)) * _ERROR_OF_STRUCTURE
-        others = (doubt for doubt in estimate.doubts if doubt not in (Doubt.DATA, Doubt.ZEROS))
+        others = (doubt for doubt in estimate.doubts if doubt not in (Doubt.DATA, Doubt.IDLE))
         return estimate._replace(cost=cost, below=margin, above=margin, doubts=(*others, Doubt.LIKE_DATA))
     if distance == 0 and part.form.kind != "values":
         is_rounded = max(cell, default=0) >= _LARGE

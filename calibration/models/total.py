@@ -9,7 +9,7 @@ from flopcal.calibration.models.model import Doubt
 from flopcal.counting.opcall import OpCall
 from flopcal.counting.record import Record
 
-_LEAST_ERROR = 0.001  # formulas stop growing once they are about this good
+_LEAST_ERROR = 0.003  # formulas leave out small terms, and most programs do a little work between calls
 _PYTHON_FLOPS_PER_CALL = 0.5  # arithmetic on Python's own floats lies between the calls, and is never seen
 _WORTH_A_CAVEAT = 0.005  # of the total
 _WORTH_SAYING = 0.05

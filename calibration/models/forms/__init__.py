@@ -25,6 +25,7 @@ _FORMS: Mapping[str, Callable[[OpCall], list[Part]]] = {
         ("dot inner", products.dot),
         ("vdot vecdot", products.vector_dot),
         ("correlate", products.correlate),
+        ("interp", general.interp),
         ("einsum", loops.einsum),
         ("inv det slogdet solve cholesky qr", lapack.direct),
         ("svd lstsq eig eigvals eigh eigvalsh", lapack.iterative),

@@ -132,7 +132,8 @@ def _batches(call: OpCall) -> int:
         operand._replace(shape=_without(operand.shape, axis), strides=_without(operand.strides, axis))
         for operand in (call.inputs[0], call.outputs[0])
     )
-    return unbuffered_runs(result.shape, [broadcast(signal, result.shape), broadcast(result, result.shape)])
+    walked = [signal, result] if signal.dtype == call.dtype else [result]  # a cast makes a packed copy
+    return unbuffered_runs(result.shape, [broadcast(operand, result.shape) for operand in walked])
 
 
 def _without(axes: tuple[int, ...], axis: int) -> tuple[int, ...]:

@@ -1,10 +1,10 @@
 """Forms for the remaining ops, and for any that is added without a form of its own."""
 
+import math
 import re
 from dataclasses import replace
-from math import prod
 
-from flopcal.calibration.models.part import Form, Key, Part
+from flopcal.calibration.models.part import Form, Key, Part, Values
 from flopcal.calibration.models.vocabulary import Vocabulary
 from flopcal.counting import convention
 from flopcal.counting.opcall import OpCall
@@ -52,12 +52,25 @@ def general(call: OpCall) -> list[Part]:
     return [Part(key, UNPRICED if flops is None else GENERAL, dict(zip(_SIZES, sizes, strict=True)))]
 
 
+def interp(call: OpCall) -> list[Part]:
+    """A point outside the table costs nothing."""
+
+    def outside(values: Values) -> float:
+        if len(values) < 2 or not all(values):
+            return 0.0
+        first, last = min(values[1]), max(values[1])
+        share = sum(not first <= x <= last for x in values[0]) / len(values[0])
+        return min(share + math.sqrt(share / len(values[0])), 1)  # with the error of sampling
+
+    return [part._replace(idle=outside) for part in general(call)]
+
+
 def by_rows(call: OpCall) -> list[Part]:
     """Sorts and searches, which cost something where min and max count, or where a pivot is worked out."""
     if call.param("kths", 1) > 1:  # it sorts those, and then takes the plain method
         return [Part(Key(call.op, call.dtype, "several"), ONCE, {})]
     (array,) = call.inputs
-    length = prod(array.shape[axis] for axis in call.param("axis"))
+    length = math.prod(array.shape[axis] for axis in call.param("axis"))
     return [
         Part(
             Key(call.op, call.dtype),

@@ -41,13 +41,18 @@ def broadcast(operand: Operand, shape: Shape, cast: bool = False) -> Track:
     return Track((*(0,) * (len(shape) - len(operand.shape)), *own), cast)
 
 
-def runs(shape: Shape, tracks: Sequence[Track], *, reducing: bool = False, grows: bool = True) -> Runs:
+def runs(
+    shape: Shape, tracks: Sequence[Track], *, reducing: bool = False, grows: bool = True, by_hand: int = 0
+) -> Runs:
     """The last track is the output. A reduction's has step 0 along the reduced axes.
 
-    With `grows`, a run that needs no buffer may be longer than one.
+    With `grows`, a run that needs no buffer may be longer than one. If nothing is cast, the caller walks
+    up to `by_hand` axes itself, without buffers.
     """
     axes = _merged(_ordered(shape, tracks)) or [_Axis(1, (*(1,) * (len(tracks) - 1), 0 if reducing else 1))]
     depth, weighed, reduced_at = _buffered_depth(axes, tracks, reducing, grows)
+    if 1 < len(axes) <= by_hand and not any(track.cast for track in tracks):
+        depth, grows = 0, True
     apart = depth > 0 and depth == reduced_at  # a buffer then holds many runs, each of the inner axes
     inner = axes[:depth] if apart else axes[: depth + 1]
     buffered = [track.cast or not _is_even(inner, at) for at, track in enumerate(tracks)]

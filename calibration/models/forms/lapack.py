@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from flopcal.calibration.models.part import Form, Key, Part
+from flopcal.calibration.models.part import Form, Key, Part, Values
 from flopcal.calibration.models.vocabulary import Vocabulary, tail_cases, tails, thresholds
 from flopcal.counting.formulas.lapack import matrices, systems
 from flopcal.counting.opcall import OpCall
 
 SQUARE = Form("sizes", drift=0.005)
-ITERATIVE = Form("sizes", drift=0.03, data_dependent=True, skips_zeros=True)
+ITERATIVE = Form("sizes", drift=0.03, data_dependent=True)
+_MOSTLY_ZEROS = 0.4  # a triangular matrix has a little under half
 
 _ORDERS = thresholds("n", (1, 2, 3, 7, 15, 25, 32, 64, 128))  # where blocking or divide and conquer may begin
 # Past some aspect, a driver first reduces to a square. LAPACK rounds the long side's limit down, so
@@ -51,26 +52,33 @@ COLUMNS = Form(
     bounded=("n", "r"),
     drift=0.005,
 )
-_SPARSE_SQUARE, _SPARSE_OBLONG = (replace(form, skips_zeros=True) for form in (SQUARE, OBLONG))
 _SUBSTITUTION = replace(SQUARE, power=2)
 
 
 def direct(call: OpCall) -> list[Part]:
-    if call.op.endswith("qr"):  # a reflector that has nothing to do is skipped
-        return _parts(call, _SPARSE_SQUARE, _SPARSE_OBLONG)
-    return _parts(call, SQUARE, OBLONG)
+    parts = _parts(call, SQUARE)
+    return _by_reflectors(parts) if call.op.endswith("qr") else parts
 
 
 def substitution(call: OpCall) -> list[Part]:
-    return _parts(call, _SUBSTITUTION, OBLONG)
+    return _parts(call, _SUBSTITUTION)
 
 
 def iterative(call: OpCall) -> list[Part]:
     """Only the square part iterates, so only that depends on the data."""
-    return _parts(call, ITERATIVE, _SPARSE_OBLONG)
+    return _by_reflectors(_parts(call, ITERATIVE))
 
 
-def _parts(call: OpCall, square: Form, oblong: Form) -> list[Part]:
+def _by_reflectors(parts: list[Part]) -> list[Part]:
+    """A reflector that has nothing to do is skipped, so a sparse matrix may cost next to nothing."""
+
+    def idle(values: Values) -> float:
+        return values[0].count(0) > _MOSTLY_ZEROS * len(values[0])
+
+    return [part._replace(idle=idle) for part in parts]
+
+
+def _parts(call: OpCall, square: Form) -> list[Part]:
     """n is the shorter side of the matrix, m the longer, and r the number of right-hand sides."""
     times, rows, columns = matrices(call)
     n, m = sorted((rows, columns))
@@ -82,7 +90,7 @@ def _parts(call: OpCall, square: Form, oblong: Form) -> list[Part]:
     parts = [] if call.variant == "complete" else [Part(key, square, {"n": n}, times)]
     sizes = {"m": m, "n": n, "extra": m - n, "aspect": (m + 1) / n}
     if m > n or not parts:
-        parts.append(Part(key._replace(path="tall" if rows >= columns else "wide"), oblong, sizes, times))
+        parts.append(Part(key._replace(path="tall" if rows >= columns else "wide"), OBLONG, sizes, times))
     if sides > 1:
         parts.append(
             Part(key._replace(path="columns"), COLUMNS, sizes | {"r": sides, "more": sides - 1}, times)

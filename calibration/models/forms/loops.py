@@ -91,8 +91,8 @@ def einsum(call: OpCall) -> list[Part]:
     for term, operand in zip(terms, operands, strict=True):
         lengths |= {label: length for label, length in zip(term, operand.shape, strict=True) if length != 1}
     tracks = [_labelled(each, term, labels, call.dtype) for term, each in zip(terms, operands, strict=True)]
-    found = runs(tuple(lengths.values()), tracks, reducing=len(labels) > len(output), grows=False)
-    count = len(call.inputs)
+    count, reducing = len(call.inputs), len(labels) > len(output)
+    found = runs(tuple(lengths.values()), tracks, reducing=reducing, grows=False, by_hand=3 * (count < 3))
     if count > 3:
         key = Key("einsum", call.dtype, f"many operands, {'summed' if found.steps[-1] == 0 else 'spread'}")
         loops = [Part(key, MANY_OPERANDS, {"n": n, "operands": count}, times) for n, times in found.lengths]

@@ -121,6 +121,8 @@ def matmul(call: OpCall) -> list[Part]:
         part = _gemv(call.dtype, matrix, times)
         conjugates = call.op == "vecmat" and call.is_complex  # which takes another routine
         return [part._replace(key=Key(call.op, call.dtype)) if conjugates else part]
+    if call.op != "matmul":
+        return [_dot(call.dtype, k, a.column_step, b.row_step, times * m * n)]
     return [Part(Key("matmul", call.dtype, "without BLAS"), DOT, {"n": k}, times * m * n)]
 
 

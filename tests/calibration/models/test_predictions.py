@@ -46,6 +46,7 @@ LOOPS = {
         np.einsum("ij,kj", a, b),
         np.einsum("ij,ij,ik", a, b, a),
     ),
+    "outer einsum": lambda a, b: np.einsum("ni,nj->nij", a[:, :3], b[:, :3]),
     "convolution": lambda a, b: [np.convolve(a.ravel(), b[0, :k], "same") for k in (3, 21)],
 }
 LIBRARIES = {
@@ -112,7 +113,7 @@ def test_structured_data_is_named_and_inside_the_interval(routine, profile, rng)
 def test_a_diagonal_matrix_is_named(routine, profile):
     matrix = np.diag(np.arange(1.0, 41))
     result = flopcal.compare(lambda: routine(matrix), profile=profile, backend="trace")
-    assert Doubt.ZEROS in result.calibrated.uncertain[routine.__name__]
+    assert Doubt.IDLE in result.calibrated.uncertain[routine.__name__]
     assert holds(result)
 
 
