@@ -51,8 +51,8 @@ class Estimate(NamedTuple):
     once: float = 0.0  # what the first call of its kind may cost more
 
     def widened(self, below: float, above: float, doubt: Doubt) -> "Estimate":
-        below, above = max(below, self.below), max(above, self.above)
         worth_saying = max(below, above) > _WORTH_A_DOUBT * abs(self.cost)
+        below, above = max(below, self.below), max(above, self.above)
         return self._replace(below=below, above=above, doubts=(*self.doubts, *[doubt] * worth_saying))
 
 

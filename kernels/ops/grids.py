@@ -10,6 +10,8 @@ from flopcal.kernels.kernel import Kernel, Size, Sizes, Work
 
 #: The ranges that one dimension is drawn from, each as likely as the others.
 Spread: TypeAlias = Sequence[tuple[int, int]]
+#: A name, a build function and sizes.
+Study: TypeAlias = tuple[str, Callable[..., Work], Sizes]
 
 _HELD_OUT = 8
 _ROUND_SHARE = 0.2
@@ -63,10 +65,10 @@ def slow_only(sizes: Sizes) -> Sizes:
 
 def with_studies(
     kernel: Kernel,
-    studies: Iterable[tuple[str, Callable[..., Work], Sizes]],
+    studies: Iterable[Study],
     dtypes: tuple[str, ...] | None = None,
 ) -> Kernel:
-    """Add studies, each from a name, a build function and sizes. The rest they take from the kernel."""
+    """Add studies, in these dtypes or all. The rest they take from the kernel."""
     dtypes = kernel.dtypes if dtypes is None else dtypes
     added = (
         replace(kernel, name=f"{kernel.name}/{name}", build=build, sizes=sizes, dtypes=dtypes, studies=())

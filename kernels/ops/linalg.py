@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from flopcal.kernels.kernel import STRUCTURED, Array, Inputs, Kernel, Sizes, Work
-from flopcal.kernels.ops.grids import geometric, in_turn, scattered, slow_only, with_studies
+from flopcal.kernels.ops.grids import Study, geometric, in_turn, scattered, slow_only, with_studies
 from flopcal.kernels.ops.matrices import structured
 
 Routine: TypeAlias = Callable[..., Any]
@@ -125,7 +125,7 @@ def _direct(name: str, routine: Routine, make: Maker, sizes: Sizes = DIRECT) -> 
 
 
 def _iterative(kernel: Kernel, routine: Routine, make: Maker) -> Kernel:
-    studies: list[tuple[str, Callable[..., Work], Sizes]] = [
+    studies: list[Study] = [
         ("draws", partial(_draws, routine, make), _SMALL),
         (STRUCTURED, partial(structures, routine), STRUCTURES),
     ]
@@ -146,7 +146,7 @@ def _determinant(name: str, routine: Routine) -> Kernel:
             *(partial(routine, inputs.array(n, n) / 100 / n + np.eye(n) * size) for size in (1, 2))
         )
 
-    studies = [
+    studies: list[Study] = [
         ("draws", partial(_draws, routine, modest_determinant), _SMALL),
         (STRUCTURED, near_one, STRUCTURES),
     ]

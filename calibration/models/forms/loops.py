@@ -27,9 +27,7 @@ MANY_OPERANDS = Form(
 )
 WHOLE_POWER = Form(
     "formula",
-    Vocabulary(
-        dict.fromkeys(("bits", "ones", "inverted", "cubed"), 1), degree=1, first=("bits", "ones", "1")
-    ),
+    Vocabulary({"bits": 1, "ones": 1, "inverted": 1, "cubed": 1}, degree=1, first=("bits", "ones", "1")),
     scale=(),
     bounded=(),
 )
@@ -44,11 +42,8 @@ _MOST_MULTIPLIED = 100  # a complex power with a smaller whole exponent is a cha
 
 def elementwise(call: OpCall) -> list[Part]:
     """Also `outer`, which is a broadcast."""
-    if (
-        call.is_complex
-        and isinstance(call.param("exponent"), int)
-        and 2 < abs(call.param("exponent")) < _MOST_MULTIPLIED
-    ):
+    exponent = call.param("exponent")
+    if call.is_complex and isinstance(exponent, int) and 2 < abs(exponent) < _MOST_MULTIPLIED:
         return [_whole_power(call)]
     routine = ufunc_of(call.op)
     if call.variant == SCALAR:
@@ -105,14 +100,12 @@ def einsum(call: OpCall) -> list[Part]:
 def _reduce(call: OpCall) -> list[Part]:
     (array,), axes = call.inputs, call.param("axis")
     # NumPy lays the result out like the input.
-    kept = sorted(
-        set(range(len(array.shape))) - set(axes), key=lambda axis: (abs(array.strides[axis]), -axis)
-    )
+    kept = [axis for axis in reversed(range(len(array.shape))) if axis not in axes]
+    kept.sort(key=lambda axis: abs(array.strides[axis]))
     steps = {axis: prod(array.shape[inner] for inner in kept[:at]) for at, axis in enumerate(kept)}
     result = Track(tuple(steps.get(axis, 0) for axis in range(len(array.shape))))
-    found = runs(
-        array.shape, [broadcast(array, array.shape, array.dtype != call.dtype), result], reducing=True
-    )
+    source = broadcast(array, array.shape, cast=array.dtype != call.dtype)
+    found = runs(array.shape, [source, result], reducing=True)
     path = "along" if found.steps[-1] == 0 else "across"
     key = Key(call.op, call.dtype, path if found.steps[0] == 1 else f"{path}, strided")
     # With no identity to start from, the first row is copied.

@@ -58,7 +58,8 @@ WINDOW = Form(
     "formula",
     Vocabulary({"n": 1}, (*thresholds("n", (*range(1, 17), 31, 63)), *tails("n")), 1, ("n",)),
 )
-_ENDS = ("products", "ends", *(f"ends_from_{length}" for length in (4, 8, 16, 32, 64)))
+_FROM = (4, 8, 16, 32, 64)  # lengths from which a dot product may use vectors
+_ENDS = ("products", "ends", *(f"ends_from_{length}" for length in _FROM))
 ENDS = Form("formula", Vocabulary(dict.fromkeys(_ENDS, 1), (), 1, _ENDS[:2]), ("ends",), ("ends",))
 
 
@@ -166,10 +167,7 @@ def correlate(call: OpCall) -> list[Part]:
         totals = [
             sum(len(side) * (side.start + window - 1) / 2 for side in sides),
             overhang,
-            *(
-                sum(len(side[max(length - side.start, 0) :]) for side in sides)
-                for length in (4, 8, 16, 32, 64)
-            ),
+            *(sum(len(side[max(length - side.start, 0) :]) for side in sides) for length in _FROM),
         ]
         parts.append(Part(Key("correlate", call.dtype, "ends"), ENDS, dict(zip(_ENDS, totals, strict=True))))
     return parts
@@ -177,9 +175,8 @@ def correlate(call: OpCall) -> list[Part]:
 
 def _dot(dtype: str, length: int, first_step: float, second_step: float, times: int) -> Part:
     path = "contiguous" if first_step == second_step == 1 else "strided"
-    return Part(
-        Key("dot", dtype, path if min(first_step, second_step) > 0 else "reversed"), DOT, {"n": length}, times
-    )
+    path = path if min(first_step, second_step) > 0 else "reversed"
+    return Part(Key("dot", dtype, path), DOT, {"n": length}, times)
 
 
 def _gemv(dtype: str, matrix: _Matrix, times: int) -> Part:
