@@ -18,19 +18,24 @@ _DOUBLE = ("float64", "complex128")
 _DRAWS = 12  # of a small matrix whose cost varies from draw to draw
 
 
-def orders(largest: int, steps: int) -> Sizes:
-    """Every order up to 64, since small costs jump about, and then ever sparser ones."""
+def orders(largest: int, steps: int, jumps: tuple[int, ...]) -> Sizes:
+    """Every order up to 64, since small costs jump about, and then ever sparser ones.
+
+    `jumps` are orders after which LAPACK may change its method; both sides are measured.
+    """
+    edges = [order + side for order in jumps for side in (0, 1)]
     return Sizes.of(
         "n",
-        sorted({*range(1, 65), *geometric(65, largest, steps), 75, 76, 96, 100, 128, 129, 200, 256}),
-        quick=[*range(1, 13), 14, 16, 20, 25, 26, 32, 33, 40, 50, 64, 81, 100, 128, 129, largest // 2],
+        sorted({*range(1, 65), *geometric(65, largest, steps), *edges, 96, 100, 128, 200, 256}),
+        quick=[*range(1, 13), 14, 16, 20, 25, 26, 32, 33, 40, 50, 64, 81, 100, 128, *edges[:4], largest // 2],
         held_out=[70, 90, 113, 123, 150],
         candidates=range(65, largest, 7),
         typical=128,
     )
 
 
-DIRECT, ITERATIVE = orders(512, 28), orders(384, 16)
+DIRECT, ITERATIVE = orders(512, 28, (128,)), orders(384, 16, (75,))
+_DIVIDING, _SINGULAR = orders(384, 16, (50, 100, 200)), orders(384, 16, (51, 103, 207))
 _SMALL = Sizes.of("n", range(2, 33), quick=[*range(2, 13), 14, 16, 20])
 STRUCTURES = Sizes.of("n", [2, 4, 10, 24, 50, 110], quick=[3, 20, 60])
 _SHORT_SIDE = ((1, 6), (2, 25), (8, 64), (26, 170))
@@ -158,7 +163,7 @@ def _any_shape(kernel: Kernel, routine: Routine, sizes: Sizes = OBLONG) -> Kerne
 
 
 def _singular(name: str, routine: Routine, sizes: Sizes) -> Kernel:
-    return _any_shape(_spectrum(name, routine, general), routine, sizes)
+    return _any_shape(_spectrum(name, routine, general, _SINGULAR), routine, sizes)
 
 
 def _solve(inputs: Inputs, n: int, *sides: int) -> Work:
@@ -191,7 +196,7 @@ KERNELS = [
             _any_shape(_iterative(_LSTSQ, _least_squares, general), _least_squares),
             [("columns", _least_squares_columns, slow_only(COLUMNS))],
         ),
-        _spectrum("eigh", _la.eigh, Inputs.hermitian),
+        _spectrum("eigh", _la.eigh, Inputs.hermitian, _DIVIDING),
         _spectrum("eigvalsh", _la.eigvalsh, Inputs.hermitian),
         _spectrum("eigh.upper", partial(_la.eigh, UPLO="U"), Inputs.hermitian, slow_only(ITERATIVE)),
         _spectrum("eigvalsh.upper", partial(_la.eigvalsh, UPLO="U"), Inputs.hermitian, slow_only(ITERATIVE)),

@@ -47,13 +47,9 @@ def _spaced(inputs: Inputs, *shape: int) -> Array:
 def _reduce_layouts(ufunc: np.ufunc, inputs: Inputs, n: int) -> Work:
     arrays = (_factors(inputs, 5, n), _spaced(inputs, 5, n))
     mask = np.arange(8 * n) % 4 > 0
+    axes = (0, 1) if n > 1 else (1,)
     return in_turn(
-        *(
-            partial(ufunc.reduce, array, axis)
-            for array in arrays
-            for axis in (0, 1)
-            if (axis == 0 and n > 1) or axis == 1
-        ),
+        *(partial(ufunc.reduce, array, axis) for array in arrays for axis in axes),
         partial(ufunc.reduce, _factors(inputs, 8 * n), where=mask, initial=1),
     )
 
@@ -122,13 +118,20 @@ def _einsum_loops(inputs: Inputs, n: int) -> Work:
     return in_turn(*(partial(np.einsum, *call) for call in calls))
 
 
-def _by_rows(name: str, function: Callable[..., Any], *, middle: bool = False) -> Kernel:
-    def build(inputs: Inputs, n: int, several: bool = False) -> Work:
-        rows = inputs.array(max(2000 // n, 1), n)  # several, since the cost varies from row to row
-        return partial(function, rows, *[[n // 2, n - 1] if several else n // 2] * middle, axis=-1)
+def _rows(inputs: Inputs, n: int) -> Array:
+    """Several, since the cost of a sort varies from row to row."""
+    return inputs.array(max(2000 // n, 1), n)
 
-    kernel = Kernel(name, build, _SORTED, _BOTH, family="comparison", minor_dtypes=COMPLEX)
-    return with_studies(kernel, [("several", partial(build, several=True), _SORTED)] * middle)
+
+def _along_rows(name: str) -> Kernel:
+    return _comparison(name, lambda inputs, n: partial(getattr(np, name), _rows(inputs, n), axis=-1), _SORTED)
+
+
+def _partition(name: str) -> Kernel:
+    function = getattr(np, name)
+    kernel = _comparison(name, lambda inputs, n: partial(function, _rows(inputs, n), n // 2), _SORTED)
+    at_several = ("several", lambda inputs, n: partial(function, _rows(inputs, n), [n // 2, n - 1]), LENGTHS)
+    return with_studies(kernel, [at_several])
 
 
 def _interp(inputs: Inputs, points: int, knots: int) -> Work:
@@ -153,6 +156,8 @@ def _searchsorted(inputs: Inputs, points: int, knots: int) -> Work:
 
 
 _einsum_kernel = partial(Kernel, dtypes=_BOTH, family="reduction", minor_dtypes=("complex64",))
+_comparison = partial(Kernel, dtypes=_BOTH, family="comparison", minor_dtypes=COMPLEX)
+_RANGES = Sizes.of("n", [3, 5, 9, 70, 100_000, 4096], held_out=[777], typical=4096)
 _ALL_LENGTHS = Sizes.of("n", [1, 2, 3, 5, 9, 70, 259, 4096, 100_000], held_out=LENGTHS.held_out, typical=4096)
 
 KERNELS = [
@@ -168,17 +173,11 @@ KERNELS = [
         _einsum_kernel("einsum", partial(_einsum, "ij,ij->i"), _MATRICES), [("loops", _einsum_loops, RUNS)]
     ),
     _einsum_kernel("einsum.matmul", partial(_einsum, "ij,jk->ik"), _CUBES),
-    *(_by_rows(name, getattr(np, name)) for name in ("sort", "argsort", "argmax", "argmin")),
-    *(_by_rows(name, getattr(np, name), middle=True) for name in ("partition", "argpartition")),
+    *map(_along_rows, ("sort", "argsort", "argmax", "argmin")),
+    *map(_partition, ("partition", "argpartition")),
     Kernel("interp", _interp, _TABLES, ("float64", "complex128"), family="arithmetic"),
-    Kernel("searchsorted", _searchsorted, _TABLES, _BOTH, family="comparison", minor_dtypes=COMPLEX),
+    _comparison("searchsorted", _searchsorted, _TABLES),
     Kernel("bincount", _bincount, _ALL_LENGTHS, family="reduction"),
-    Kernel(
-        "arange",
-        _arange,
-        Sizes.of("n", [3, 5, 9, 70, 100_000, 4096], held_out=[777], typical=4096),
-        _BOTH,
-        family="arithmetic",
-    ),
+    Kernel("arange", _arange, _RANGES, _BOTH, family="arithmetic"),
     Kernel("astype", _astype, _ALL_LENGTHS, _BOTH, family="comparison"),
 ]

@@ -54,9 +54,9 @@ def _lapack(name: str, build: Callable[..., Work]) -> Kernel:
 
 
 def _of_matrix(name: str, routine: Callable[..., Any], make: linalg.Maker, *, varies: bool = False) -> Kernel:
-    """With `varies`, the routine iterates, or looks for structure and picks its method by that."""
-    study = (STRUCTURED, partial(linalg.structures, routine), _STRUCTURES)
-    return with_studies(_lapack(name, partial(linalg.square, routine, make)), [study] * varies)
+    """With `varies`, the routine iterates."""
+    studies = [(STRUCTURED, partial(linalg.structures, routine), _STRUCTURES)] if varies else []
+    return with_studies(_lapack(name, partial(linalg.square, routine, make)), studies)
 
 
 def _any_shape(name: str, routine: Callable[..., Any], *, varies: bool = False) -> Kernel:
