@@ -210,8 +210,10 @@ def _record(
     measured: int | None,
     values: tuple[tuple[float, ...], ...] = (),
 ) -> Record:
-    place = site.file, site.line, site.scope
-    return Record(part.call, part.times, part.flops, *traffic, *place, measured, values)
+    read, written = traffic
+    return Record(
+        part.call, part.times, part.flops, read, written, site.file, site.line, site.scope, measured, values
+    )
 
 
 def _share_out(

@@ -222,8 +222,7 @@ def test_work_in_a_pool_of_processes_that_already_ran_is_a_caveat():
 def test_a_forked_child_can_go_on_counting():
     program = """
         import os, warnings, numpy as np
-        from flopcal.counting import convention
-from flopcal.counting.counter import Counter
+        from flopcal.counting.counter import Counter
         warnings.simplefilter("ignore")
         with Counter():
             if not os.fork():
