@@ -122,7 +122,9 @@ def _warn_of_a_richer_result(out: Path, plan: Plan) -> None:
             earlier, episodes = read_profile(whole / PROFILE), len(KERNELS.read(whole))
     except InputError:
         return
-    if earlier.programs or episodes > len(plan.episodes) or plan.settings.quick > earlier.quick:
+    settings = plan.settings
+    narrowed = bool(settings.ops or settings.dtypes) and episodes > len(plan.episodes)
+    if earlier.programs or narrowed or (settings.quick and not earlier.quick):
         lost = f"refined on {', '.join(earlier.programs)}" if earlier.programs else "of a larger sweep"
         warnings.warn(f"this will replace the result in {out}, {lost}", FlopcalWarning, stacklevel=2)
 

@@ -79,6 +79,12 @@ def test_programs_add_up_in_place_and_the_sweeps_data_stays(base):
     assert main(["check", "base"]) == 0
 
 
+def test_a_new_sweep_warns_before_it_replaces_a_refined_profile(base, capfd):
+    replace(flopcal.load_profile(base), programs=("train.py",)).write(base / "profile.json")
+    assert main([*BARE, *SWEEP, "--out", "base"]) == 0
+    assert "will replace the result in base, refined on train.py" in capfd.readouterr().err
+
+
 def test_without_a_profile_a_sweep_comes_first(base):
     assert main([*BARE, *SWEEP, "--from", "-m", "script", "1", "20"]) == 0
     profile, tables = read_result(next(Path("results").iterdir()))
