@@ -26,7 +26,7 @@ _LABELS = ascii_uppercase + ascii_lowercase  # the order in which einsum numbers
 
 def function_probes() -> Iterator[tuple[object, Probe]]:
     for name, op, signature, read in _FUNCTIONS:
-        sampled = 1 if op == "interp" else 0
+        sampled = 2 if op.startswith("interp") else 0
         yield getattr(_multiarray_umath, name), probe(Role.FUNCTION, op, signature, read, sampled)
     for op, signature, read in _METHODS:
         yield getattr(np.ndarray, op), probe(Role.METHOD, op, signature, read)

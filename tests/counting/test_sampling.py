@@ -45,3 +45,7 @@ def test_all_the_calls_are_represented(size):
     (sample,) = values(lambda: [np.sin(array) for array in arrays], "sin")
     assert len(sample) == 256
     assert all(40 < count < 90 for count in np.histogram(sample, 4, (0, 1000))[0])
+
+
+def test_interp_has_its_points_and_its_table():
+    assert values(lambda: np.interp([0.5], [0.0, 1.0], [3.0, 4.0]), "interp") == ((0.5,), (0.0, 1.0))
