@@ -10,7 +10,7 @@ from typing import Literal
 
 from flopcal.calibration.corrections import parent_kernel
 from flopcal.calibration.explorer import predicted, spread
-from flopcal.calibration.instrument import Instrument, one_blas_thread, open_instrument
+from flopcal.calibration.instrument import Instrument, one_blas_thread, open_instrument, warm_up
 from flopcal.calibration.isolation import Limits, Outcome, run_jobs
 from flopcal.calibration.plan import select_kernels
 from flopcal.calibration.profile import Profile, find_profile_path, folders_of_this_cpu, result_folder
@@ -99,6 +99,7 @@ class Check:
 
     def _again(self, instrument: Instrument, episode: Row, points: Mapping[Size, list[Row]]) -> Iterator[Row]:
         kernel = self._kernel(episode)
+        warm_up(kernel, episode["dtype"], points)
         for size in points if self.every_point else spread(list(points), _POINTS):
             rows = points[size]
             samples = instrument.measure(kernel, episode["dtype"], rows[0]["seed"], size, rows[0]["role"])

@@ -1,7 +1,7 @@
 """Puts a result into its folder as a whole, beside other writers and the user's own files.
 
-A run works in a hidden folder inside its destination. One rename to `.incoming` commits it; its files then
-replace the earlier ones, and until that is over readers take `.incoming` instead. The destination itself
+A run works in a hidden folder inside its destination. One rename commits it as incoming; its files then
+replace the earlier ones, and until that is over readers take the incoming ones. The destination itself
 is never renamed, since it may be a mount point, a working directory, or full of other things.
 """
 
@@ -22,7 +22,7 @@ PROFILE = "profile.json"
 _MANIFEST = ".flopcal-files"
 _LOCK = ".flopcal-lock"
 _ALIVE = ".alive"  # not _LOCK, or the run could not read its own workspace as a result
-_INCOMING = ".incoming"
+_INCOMING = ".flopcal-incoming"
 _UNFINISHED = ".unfinished-"
 
 
@@ -191,7 +191,7 @@ def amending(out: Path) -> Iterator[None]:
 @contextmanager
 def _writing(out: Path, name: str = _LOCK) -> Iterator[None]:
     with (out / name).open("ab") as lock:
-        with suppress(OSError):  # without locks, the rename to .incoming still admits one writer at a time
+        with suppress(OSError):  # without locks, the rename that commits still admits one writer at a time
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

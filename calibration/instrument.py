@@ -1,6 +1,7 @@
 """How a calibration measures: one back end, one rule, one convention, and one BLAS thread."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -52,6 +53,11 @@ class Instrument:
         except MeasurementError:  # what trace cannot count, the hardware still has
             return samples
         return [_beside(sample, twins) for sample in samples]
+
+
+def warm_up(kernel: Kernel, dtype: str, sizes: Iterable[Size]) -> None:
+    """A library's first call can do a few FLOPs more, and chance decides which kernel makes it."""
+    kernel.prepare(dtype, min(sizes, key=math.prod))()
 
 
 def _beside(sample: Sample, twins: list[Sample]) -> Sample:

@@ -82,7 +82,9 @@ def is_worth_resuming(folder: Path) -> bool:
 
 
 def unlike_terms(folder: Path, terms: Mapping[str, Any]) -> list[str] | None:
-    """The terms in which the sweep in this folder differs from ours. None if it never began."""
+    """The terms in which the sweep in this folder differs from ours. None if it finished nothing."""
+    if not is_worth_resuming(folder):
+        return None
     try:
         theirs = json.loads((folder / _TERMS).read_bytes())
     except (OSError, ValueError):

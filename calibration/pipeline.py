@@ -83,7 +83,8 @@ def calibrate(plan: Plan, options: Options) -> Calibration:
 def workspace_in(out: Path) -> Iterator[Workspace]:
     """A place to work inside `out`. If the run breaks off, what it has measured stays there for --resume."""
     try:
-        refuse_to_overwrite(out, [PROFILE, LOG, "report.html", *(table.file for table in TABLES)])
+        with reading(out):
+            refuse_to_overwrite(out, [PROFILE, LOG, "report.html", *(table.file for table in TABLES)])
         workspace = new_workspace(out)
         try:
             yield workspace

@@ -79,9 +79,8 @@ def refine(
             publish(workspace, refined, options)
     before, after = (version.models.total(records).flops for version in (profile, refined))
     calls, measured = sum(record.times for record in records), sum(record.measured or 0 for record in records)
-    return Calibration(out, refined, tables), Refinement(
-        name, calls, measured, before, after, flops - measured
-    )
+    refinement = Refinement(name, calls, measured, before, after, outside=flops - measured)
+    return Calibration(out, refined, tables), refinement
 
 
 def _refuse_if_foreign(profile: Profile, folder: Path) -> None:

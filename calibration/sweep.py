@@ -10,7 +10,7 @@ from importlib import metadata
 from typing import Any
 
 from flopcal.calibration.explorer import Episode, play
-from flopcal.calibration.instrument import Instrument
+from flopcal.calibration.instrument import Instrument, warm_up
 from flopcal.calibration.isolation import Outcome, run_jobs
 from flopcal.calibration.journal import Journal
 from flopcal.calibration.plan import Plan
@@ -86,6 +86,7 @@ def _moves(episode: Episode, plan: Plan, instrument: Instrument) -> Iterator[Any
         seed = plan.settings.seed + (role == "held-out")  # other values too, not only other sizes
         return instrument.measure(episode.kernel, episode.dtype, seed, size, role)
 
+    warm_up(episode.kernel, episode.dtype, episode.grid)
     for move in play(episode, measure, plan.features):
         rows = [measurement_row(sample) | {"kernel_dtype": episode.dtype} for sample in move.samples]
         yield move.features, move.action, rows, move.reward

@@ -37,7 +37,12 @@ def wait_at_the_gate():
         open("waiting", "w").close()
         time.sleep(0.01)
 
+def dearer_at_first(inputs, n):
+    a = inputs.array(n)
+    return lambda: a * a if os.path.exists("used") else (open("used", "w").close(), a * a * a)
+
 OWN = [
+    Kernel("lazy", dearer_at_first, Sizes.of("n", [16, 32]), dtypes=("float64",)),
     kernel("counted", lambda: print("built", file=open("builds", "a"))),
     kernel("crashes", crash),
     kernel("hangs", lambda: time.sleep(600)),
@@ -151,6 +156,11 @@ def test_the_log_has_each_action_and_the_final_reward():
     assert table["action"].tolist() == [16, 32, 64, 128, 0]
     assert table["last_measured"].tolist() == [0, 16, 32, 64, 128]
     assert table["reward"].tolist() == pytest.approx([0] * 5, abs=1e-6)
+
+
+def test_what_a_library_does_only_on_its_first_call_is_not_measured():
+    assert main(arguments("--ops", "lazy", "--out", "out")) == 0
+    assert [row["measured"] for row in read_result(Path("out"))[1].measurements] == [16, 32]
 
 
 def test_nodes_of_one_type_and_of_another_share_a_results_folder():
