@@ -141,12 +141,12 @@ def test_a_program_s_structure_carries_over_to_other_seeds_and_sizes(profile, rn
         basis = linalg.qr(rng.standard_normal((n, n)))[0]
         return basis * np.logspace(0, -30, n) @ basis.T
 
-    first = graded(60)
+    first = graded(64)
     better = refined(profile, lambda: linalg.eigh(first))
-    for n, within in ((60, 0.06), (64, 0.06), (50, 0.25)):  # at 50, divide and conquer has a level less
+    for n in (64, 50, 81):  # a quick profile measures these orders, and is several percent off between them
         matrix = graded(n)
         before = flopcal.compare(lambda matrix=matrix: linalg.eigh(matrix), profile=profile, backend="trace")
-        after = check(lambda matrix=matrix: linalg.eigh(matrix), better, within)
+        after = check(lambda matrix=matrix: linalg.eigh(matrix), better, 0.08)
         assert before.calibrated.flops > 1.1 * before.measured
         assert holds(after)
         assert after.calibrated.high - after.calibrated.low < before.calibrated.high - before.calibrated.low
