@@ -1,6 +1,7 @@
 """A real quick profile, against live measurements of calls that it was not fitted on."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -143,11 +144,11 @@ def test_a_program_s_structure_carries_over_to_other_seeds_and_sizes(profile, rn
 
     first = graded(64)
     better = refined(profile, lambda: linalg.eigh(first))
-    for n in (64, 50, 81):  # a quick profile measures these orders, and is several percent off between them
-        matrix = graded(n)
-        before = flopcal.compare(lambda matrix=matrix: linalg.eigh(matrix), profile=profile, backend="trace")
-        after = check(lambda matrix=matrix: linalg.eigh(matrix), better, 0.08)
-        assert before.calibrated.flops > 1.1 * before.measured
+    for n in (64, 50, 60, 81):  # how much deflates varies with the order, so other orders gain less
+        work = partial(linalg.eigh, graded(n))
+        before, after = check(work, profile, 1), check(work, better, 0.04 if n == 64 else 0.25)
+        errors = [abs(each.calibrated.flops - each.measured) for each in (before, after)]
+        assert errors[1] < errors[0] / 2
         assert holds(after)
         assert after.calibrated.high - after.calibrated.low < before.calibrated.high - before.calibrated.low
 
