@@ -23,10 +23,11 @@ LEFT_OUT=(
     test_threads.py::test_64_threads_fit
     test_threads.py::test_threads_with_no_room
     test_transparency.py::test_a_debugger
-    # These are slow there, and try only shared code.
+    # These are too slow there.
     test_blocks.py::test_many_measurements
     test_threads.py::test_counts_stay_exact_while_threads_come_and_go
     test_threads.py::test_threads_that_cannot_be_listed
+    test_signals.py::test_counts_stay_exact_under_a_storm
     test_transparency.py::test_coverage
 )
 

@@ -17,7 +17,20 @@ from tests.aarch64.reference import Work, disassemble, work_of
 
 HERE = Path(__file__).parent
 TRACE = HERE.parents[1] / "harness/trace"
-KINDS = "add mul div sqrt fma minmax compare convert round estimate other unclassed".split()
+KINDS = [
+    "add",
+    "mul",
+    "div",
+    "sqrt",
+    "fma",
+    "minmax",
+    "compare",
+    "convert",
+    "round",
+    "estimate",
+    "other",
+    "unclassed",
+]
 PRECISIONS = ("float16", "bfloat16", "float32", "float64")
 FLOWS = {
     "ONWARD": r".*",

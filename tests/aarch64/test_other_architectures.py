@@ -1,4 +1,4 @@
-"""Where the trace counter cannot be built, the package installs and counts, and says why it cannot measure."""
+"""Where there is no trace counter, the package installs and counts, and says why it cannot measure."""
 
 import subprocess
 import sys

@@ -24,7 +24,19 @@ VECTOR_REGISTER = re.compile(r"\b([bhsdqvzp]\d+|za\w*)\b")
 class Findings(ctypes.Structure):
     _fields_ = [
         (name, ctypes.c_uint64)
-        for name in "dispatches unsynced misaligned stray_calls context code first_block hot first_cold cold end".split()
+        for name in [
+            "dispatches",
+            "unsynced",
+            "misaligned",
+            "stray_calls",
+            "context",
+            "code",
+            "first_block",
+            "hot",
+            "first_cold",
+            "cold",
+            "end",
+        ]
     ]
 
 
