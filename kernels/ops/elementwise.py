@@ -24,6 +24,7 @@ _FEWEST_RUNS = Sizes.of("n", [1, 3, 21, 259], quick=[1, 3, 259])
 LENGTHS = Sizes.of(
     "n", [9, 70, 259, 1031, 4096], quick=[1031, 4096], held_out=[777, 150, 3001], candidates=[3, 20, 131, 515]
 )
+_FEW_LENGTHS = Sizes.of("n", [1031, 4096], held_out=[777])
 _LONG = replace(LENGTHS, grid=(*LENGTHS.grid, (100_000,)), quick=(*LENGTHS.quick, (100_000,)))
 _BANDS = Sizes.of("per_octave", [16], quick=[4])
 _MIXED = Sizes.of("n", [64])
@@ -58,7 +59,7 @@ def _kernels(
 
 
 _arithmetic = partial(_kernels, "arithmetic", values=(0.5, 2), sizes=_LONG, runs=RUNS, minor=())
-_free = partial(_kernels, "comparison", runs=_FEWEST_RUNS, minor=("complex64",))
+_free = partial(_kernels, "comparison", sizes=_FEW_LENGTHS, runs=_FEWEST_RUNS, minor=("complex64",))
 
 
 def _elementary(

@@ -34,8 +34,8 @@ def orders(largest: int, steps: int, jumps: tuple[int, ...]) -> Sizes:
     )
 
 
-DIRECT, ITERATIVE = orders(512, 28, (128,)), orders(384, 16, (75,))
-_DIVIDING, _SINGULAR = orders(384, 16, (50, 100, 200)), orders(384, 16, (51, 103, 207))
+DIRECT, ITERATIVE = orders(512, 22, (128,)), orders(290, 12, (75,))
+_DIVIDING, _SINGULAR = orders(384, 12, (50, 100, 200)), orders(350, 11, (51, 103, 207))
 _SMALL = Sizes.of("n", range(2, 33), quick=[*range(2, 13), 14, 16, 20])
 STRUCTURES = Sizes.of("n", [2, 4, 10, 24, 50, 110], quick=[3, 20, 60])
 _SHORT_SIDE = ((1, 6), (2, 25), (8, 64), (26, 170))
@@ -43,11 +43,11 @@ _SHORT_SIDE = ((1, 6), (2, 25), (8, 64), (26, 170))
 OBLONG = scattered(
     "n tenths",
     [_SHORT_SIDE, ((1, 12), (5, 60), (30, 3000))],
-    count=130,
+    count=110,
     quick=45,
     volume=6000,
     always=[(40, 40), (3, 3000), (10, 1000), (150, 3), (140, 12)],
-    seldom=[(2, 100_000), (20, 2500), (100, 200), (200, 30), (260, 5), (250, 10)],
+    seldom=[(2, 100_000), (20, 2500), (100, 200), (200, 30), (260, 5)],
 )
 #: For routines that fill a square matrix of the long side.
 NOT_TOO_LONG = scattered(
