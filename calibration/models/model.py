@@ -99,7 +99,7 @@ class Model:
         else:
             unit, is_exact = cost(part.dimensions), False
         drift = self._drift({**part.dimensions, COST: unit})
-        error = 0.0 if is_exact else self._error(part.scale) + drift
+        error = 0.0 if is_exact else max(self._error(part.scale), part.form.least_error) + drift
         estimate = Estimate(unit * part.times, doubts=(Doubt.RANGE,) if drift else ())
         stands_alone = isinstance(cost, SizeTable) or part.form.optional
         return estimate._replace(own_error=error) if stands_alone else estimate._replace(error=error)

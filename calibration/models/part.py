@@ -31,6 +31,7 @@ class Form:
     scale: tuple[str, ...] = ("n",)  # errors are kept by the product of these dimensions
     bounded: tuple[str, ...] = ("n",)  # the dimensions whose fitted range is kept
     drift: float = 0.0  # relative error added per doubling past the fitted sizes; 0 for a plain loop
+    least_error: float = 0.0  # where samples are too noisy to show all of a fit's error
     power: int = 3  # a table of sizes grows as n to this
     data_dependent: bool = False  # taken to be so even where no study has shown by how much
     blind: bool = False  # the call shows nothing of its size

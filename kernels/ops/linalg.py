@@ -39,14 +39,16 @@ _DIVIDING, _SINGULAR = orders(384, 12, (50, 100, 200)), orders(350, 11, (51, 103
 _SMALL = Sizes.of("n", range(2, 33), quick=[*range(2, 13), 14, 16, 20])
 STRUCTURES = Sizes.of("n", [2, 4, 10, 24, 50, 110], quick=[3, 20, 60])
 _SHORT_SIDE = ((1, 6), (2, 25), (8, 64), (26, 170))
+# Fits to data have such shapes, and the square part's noise does not blur them.
+_VERY_TALL = [(n, 20_000 // n + n) for n in (1, 2, 3, 4, 5, 6, 7, 8, 10, 13, 18, 27, 40)]
 #: The long side is n + n * tenths / 10 + 1, so that every aspect is met at every order.
 OBLONG = scattered(
     "n tenths",
     [_SHORT_SIDE, ((1, 12), (5, 60), (30, 3000))],
     count=110,
-    quick=45,
+    quick=38,
     volume=6000,
-    always=[(40, 40), (3, 3000), (10, 1000), (150, 3), (140, 12)],
+    always=[(40, 40), *_VERY_TALL, (150, 3), (140, 12)],
     seldom=[(2, 100_000), (20, 2500), (100, 200), (200, 30), (260, 5)],
 )
 #: For routines that fill a square matrix of the long side.

@@ -52,6 +52,7 @@ COLUMNS = Form(
     bounded=("n", "r"),
     drift=0.005,
 )
+_NOISY_OBLONG = replace(OBLONG, least_error=0.03)
 _SUBSTITUTION = replace(SQUARE, power=2)
 
 
@@ -66,7 +67,7 @@ def substitution(call: OpCall) -> list[Part]:
 
 def iterative(call: OpCall) -> list[Part]:
     """Only the square part iterates, so only that depends on the data."""
-    return _by_reflectors(_parts(call, ITERATIVE))
+    return _by_reflectors(_parts(call, ITERATIVE, _NOISY_OBLONG))
 
 
 def _by_reflectors(parts: list[Part]) -> list[Part]:
@@ -78,7 +79,7 @@ def _by_reflectors(parts: list[Part]) -> list[Part]:
     return [part._replace(idle=idle) for part in parts]
 
 
-def _parts(call: OpCall, square: Form) -> list[Part]:
+def _parts(call: OpCall, square: Form, oblong: Form = OBLONG) -> list[Part]:
     """n is the shorter side of the matrix, m the longer, and r the number of right-hand sides."""
     times, rows, columns = matrices(call)
     n, m = sorted((rows, columns))
@@ -90,7 +91,7 @@ def _parts(call: OpCall, square: Form) -> list[Part]:
     parts = [] if call.variant == "complete" else [Part(key, square, {"n": n}, times)]
     sizes = {"m": m, "n": n, "extra": m - n, "aspect": (m + 1) / n}
     if m > n or not parts:
-        parts.append(Part(key._replace(path="tall" if rows >= columns else "wide"), OBLONG, sizes, times))
+        parts.append(Part(key._replace(path="tall" if rows >= columns else "wide"), oblong, sizes, times))
     if sides > 1:
         parts.append(
             Part(key._replace(path="columns"), COLUMNS, sizes | {"r": sides, "more": sides - 1}, times)

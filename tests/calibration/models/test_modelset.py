@@ -94,7 +94,7 @@ def test_only_the_iterating_part_of_a_tall_matrix_is_in_doubt():
     square, tall = (MODELS.predict(on_matrix("svd", m, 16, "values")) for m in (16, 800))
     assert (square.flops, tall.flops) == (svd_cost(16, 16), svd_cost(800, 16))
     assert square.low < square.flops / 2
-    assert tall.flops - tall.low == pytest.approx(square.flops - square.low)
+    assert 0.9 * tall.flops < tall.low < tall.flops - square.flops / 2
 
 
 def test_another_layout_stands_in_with_a_warning():

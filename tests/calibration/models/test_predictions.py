@@ -126,6 +126,12 @@ def test_a_size_past_the_fitted_ones_is_named_and_less_sure(profile, rng):
     assert outside.high / outside.low > 1.005 * inside.high / inside.low
 
 
+@pytest.mark.parametrize("shape", [(5000, 7), (20_000, 9), (3000, 33)])
+def test_very_tall_least_squares_are_predicted(shape, profile, rng):
+    matrix = rng.standard_normal(shape)
+    assert holds(check(lambda: linalg.lstsq(matrix, matrix[::-1, 0]), profile, 0.05))
+
+
 def test_a_long_loop_is_no_extrapolation(profile):
     a = np.ones(3_000_000)
     assert check(lambda: a + a, profile, 0).calibrated.caveats == ()
