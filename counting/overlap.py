@@ -11,7 +11,9 @@ CAVEAT = "A counter was open in another thread or task at the same time, and thi
 class Block:
     """One spell of a counter being open."""
 
-    on_main_thread: bool = field(default_factory=lambda: threading.current_thread() is threading.main_thread())
+    on_main_thread: bool = field(
+        default_factory=lambda: threading.current_thread() is threading.main_thread()
+    )
     overlapped: bool = False
 
 

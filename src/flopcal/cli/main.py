@@ -77,4 +77,4 @@ def _show_our_warnings_as_notices() -> None:
         else:
             show_other(message, category, *where, **more)  # type: ignore[arg-type]
 
-    warnings.showwarning = show  # type: ignore[assignment]
+    warnings.showwarning = show
