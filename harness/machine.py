@@ -5,11 +5,11 @@ import platform
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from numpy._core import _multiarray_umath
 from threadpoolctl import threadpool_info
 
 from flopcal.harness.emulation import is_emulated
@@ -74,7 +74,7 @@ def cpuinfo(path: Path = Path("/proc/cpuinfo")) -> dict[str, str]:
 
 def simd_level() -> str:
     """The widest kind of loop that NumPy dispatches to, named alike in every NumPy version."""
-    module = vars(_multiarray_umath)
+    module = vars(import_module("numpy._core._multiarray_umath"))
     built = [*module["__cpu_baseline__"], *module["__cpu_dispatch__"]]
     usable = {target for target in built if module["__cpu_features__"].get(target)}
     levels = {

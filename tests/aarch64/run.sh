@@ -18,7 +18,8 @@ arguments=(--quiet -p no:cacheprovider "$@")
 TRACE=tests/harness/trace
 EVERYWHERE=("$TRACE/aarch64" tests/harness/selftest/test_loops.py tests/harness/test_emulation.py)
 LEFT_OUT=(
-    # qemu-user shows the host's system calls in /proc, ignores limits on memory, and cannot run under gdb.
+    # qemu-user shows the host's system calls in /proc, has no vfork, ignores limits on memory, and hides from gdb.
+    test_threads.py::test_a_thread_held_up_in_the_kernel
     test_threads.py::test_adoption_does_not
     test_threads.py::test_64_threads_fit
     test_threads.py::test_threads_with_no_room
@@ -28,6 +29,7 @@ LEFT_OUT=(
     test_threads.py::test_counts_stay_exact_while_threads_come_and_go
     test_threads.py::test_threads_that_cannot_be_listed
     test_signals.py::test_counts_stay_exact_under_a_storm
+    test_signals.py::test_ctrl_c
     test_transparency.py::test_coverage
 )
 

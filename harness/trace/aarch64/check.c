@@ -21,7 +21,8 @@ const uint8_t *emit_begin_check(struct context *context, uintptr_t key) {
 
 /* Compares aligned pairs in rising order, so that shorter code in the same place differs before we read
    past its end. */
-void emit_comparison(struct context *context, uintptr_t pc, const uint32_t *words, unsigned count, const uint8_t *stale) {
+void emit_comparison(struct context *context, uintptr_t pc, const uint32_t *words, unsigned count,
+                     const uint8_t *stale) {
     cursor at = &context->cache.hot;
     uintptr_t base = pc - pc % sizeof(uint64_t);
     emit_load_address(at, X16, base);

@@ -64,7 +64,8 @@ static void emit_check(struct context *context, const struct tree *tree, uintptr
     emit_end_check(context);
 }
 
-static void emit_step(struct context *context, const struct tree *tree, const struct step *step, struct sized_bill bill);
+static void emit_step(struct context *context, const struct tree *tree, const struct step *step,
+                      struct sized_bill bill);
 
 static void emit_successor(struct context *context, const struct tree *tree, uint8_t index, uintptr_t pc,
                            const struct sized_bill *bill) {
@@ -76,7 +77,8 @@ static void emit_successor(struct context *context, const struct tree *tree, uin
     emit_exit(context, pc);
 }
 
-static void emit_step(struct context *context, const struct tree *tree, const struct step *step, struct sized_bill bill) {
+static void emit_step(struct context *context, const struct tree *tree, const struct step *step,
+                      struct sized_bill bill) {
     cursor at = &context->cache.hot;
     enum flow flow = flow_of(step->word);
     uint8_t *taken = flow == JUMP_IF ? emit_skip(at, step->word) : NULL;

@@ -3,6 +3,8 @@
 #include "arch.h"
 #include "images.h"
 
+#define EXPORTED __attribute__((visibility("default")))
+
 enum { WATCHED_BYTES = 1 << 20 };
 
 struct findings {
@@ -61,7 +63,7 @@ static __attribute__((noinline)) void close_block(void) {
 }
 
 /* Runs `work` twice, from an empty cache. */
-__attribute__((visibility("default"))) void watch(void (*work)(void *), void *argument, bool checked, struct findings *findings) {
+EXPORTED void watch(void (*work)(void *), void *argument, bool checked, struct findings *findings) {
     int error;
     if (!watched) watched = context_claim(&error);
     struct cache *cache = &watched->cache;
@@ -77,10 +79,11 @@ __attribute__((visibility("default"))) void watch(void (*work)(void *), void *ar
     work(argument);
     work(argument);
     close_block();
-    const void *places[] = {watched, cache->code, cache->first_block, cache->hot, cache->first_cold, cache->cold, cache->end};
+    const void *places[] = {watched, cache->code, cache->first_block, cache->hot,
+                            cache->first_cold, cache->cold, cache->end};
     memcpy(&found.context, places, sizeof places);
     *findings = found;
 }
 
-__attribute__((visibility("default"))) void *const watched_dispatcher = __real_dispatch_and_resume;
-__attribute__((visibility("default"))) void *const watched_sync = __real_arch_sync_code;
+EXPORTED void *const watched_dispatcher = __real_dispatch_and_resume;
+EXPORTED void *const watched_sync = __real_arch_sync_code;
