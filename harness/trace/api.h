@@ -3,7 +3,7 @@
 #define TRACE_KINDS 512
 #define TRACE_CLASSES 11
 #define TRACE_PRECISIONS 5
-#define TRACE_WIDTHS 18 /* scalar, x87, then 128 to 2048 bits */
+#define TRACE_WIDTHS 19 /* scalar, x87, 64, then 128 to 2048 bits */
 #define TRACE_SAMPLE_BYTES 16
 
 /* Events that make a count less than whole. */

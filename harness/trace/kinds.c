@@ -16,7 +16,7 @@ static uint32_t key_of(struct work work) {
 
 static uint16_t weight_offset(struct work work) {
     if (work.operation == OP_UNCLASSED) return 0;
-    uint32_t width = work.width <= WIDTH_X87 ? work.width : WIDTH_X87 + work.width / 128;
+    uint32_t width = work.width <= WIDTH_X87 ? work.width : WIDTH_X87 + 1 + work.width / 128;
     return (uint16_t)(1 + (work.operation * TRACE_PRECISIONS + work.precision) * TRACE_WIDTHS + width);
 }
 

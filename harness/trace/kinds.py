@@ -8,7 +8,7 @@ from flopcal.harness.trace._trace import ffi, lib
 
 _PRECISIONS = ("float16", "bfloat16", "float32", "float64", "float80")
 _NARROW_WIDTHS = ("scalar", X87)
-_WIDTHS = (*_NARROW_WIDTHS, *(str(128 * step) for step in range(1, lib.TRACE_WIDTHS - 1)))
+_WIDTHS = (*_NARROW_WIDTHS, "64", *(str(128 * step) for step in range(1, lib.TRACE_WIDTHS - 2)))
 
 _tables: dict[Rule, Any] = {}
 

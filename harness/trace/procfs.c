@@ -73,6 +73,7 @@ struct process_status procfs_status(void) {
 }
 
 uint64_t procfs_blocked_signals(int thread) {
+    if (has_emulator_thread) return UINT64_MAX; /* qemu-user renumbers signals, so assume the worst */
     char path[64], text[STATUS_BYTES];
     snprintf(path, sizeof path, TASKS "/%d/status", thread);
     read_text(path, text, sizeof text);
