@@ -21,6 +21,7 @@ LEFT_OUT=(
     # qemu-user shows the host's system calls in /proc, has no vfork, ignores limits on memory, and hides from gdb.
     test_threads.py::test_a_thread_held_up_in_the_kernel
     test_threads.py::test_adoption_does_not
+    test_signals.py::test_a_thread_adopted_inside_a_handler
     test_threads.py::test_64_threads_fit
     test_threads.py::test_threads_with_no_room
     test_transparency.py::test_a_debugger
