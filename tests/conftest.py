@@ -1,6 +1,7 @@
 """Fixtures that tests in several folders share."""
 
 import fcntl
+import gc
 import os
 import subprocess
 import sys
@@ -25,6 +26,12 @@ def run_flopcal(*arguments, env=None, **options):
 @pytest.fixture(autouse=True)
 def _no_profile_of_the_developer(monkeypatch):
     monkeypatch.delenv("FLOPCAL_PROFILE", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _no_clock_on_collections():
+    """Once it has run, Hypothesis times every garbage collection: FLOPs that would land in any block."""
+    gc.callbacks[:] = [call for call in gc.callbacks if not call.__module__.startswith("hypothesis")]
 
 
 @pytest.fixture

@@ -54,7 +54,8 @@ def test_counting_adds_no_instruction_of_any_class(convention, meter):
         outer.report()
         outer.table()
 
-    native = measure(work, backend="trace", warmup=1)
+    # The interpreter compares floats with other instructions once it has specialised the code.
+    native = measure(work, backend="trace", warmup=100)
     with formula(layer, lambda x: int(np.exp(x).sum() * 0.5)):
         assert measure(counted_work, backend="trace").mix == native.mix
         with Counter(convention, sample_values=True):

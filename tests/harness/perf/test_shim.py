@@ -7,6 +7,7 @@ import resource
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -132,18 +133,22 @@ def test_threads_that_come_and_go_while_counters_open_are_counted_once(breakpoin
     assert set(counts) == {3}
 
 
+def perf_descriptors():
+    return sum("perf_event" in os.path.realpath(file) for file in Path("/proc/self/fd").iterdir())
+
+
 def test_a_forked_child_counts_for_its_parent_and_holds_no_descriptor(breakpoints):
     backend = breakpoints()
-    outside = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
     session = backend.open(backend.rule, repeatable=False)
 
     def child():
         LIGHT(50)
         session.stop()
         assert "parent process" in session.reading().caveats[0]
-        return len(os.listdir("/proc/self/fd")) - outside  # noqa: PTH208
+        return perf_descriptors()
 
     session.start()
+    assert perf_descriptors()
     status = in_forked_child(child)
     LIGHT(1)
     session.stop()
