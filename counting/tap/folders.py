@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from types import CodeType
 
-import flopcal
+from flopcal import errors
 from flopcal.counting.tap import _tap
 
 #: Work done in these packages is put down to the line that called them.
@@ -43,7 +43,7 @@ def update() -> None:
     if not found:
         return
     _library_folders.update(found)
-    ours = Path(flopcal.__file__).parent
+    ours = Path(errors.__file__).parent
     installed = [*site.getsitepackages(), site.getusersitepackages()]
     kinds = {
         "<frozen importlib": Kind.IMPORT,
