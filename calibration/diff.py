@@ -1,7 +1,6 @@
 """Puts the results of several machines side by side."""
 
 import string
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ import pandas as pd
 from flopcal.calibration.paper.selection import KEY, Selection, labelled
 from flopcal.calibration.profile import Profile
 from flopcal.calibration.result import Result
-from flopcal.errors import FlopcalWarning, InputError
+from flopcal.errors import InputError, warn
 
 DEFAULT_TOLERANCE = 0.01
 
@@ -64,7 +63,7 @@ def diff_results(
         found = "; ".join(f"{setting} ({_listing(names, values)})" for setting, values in unlike.items())
         if not allow_unlike:
             raise InputError(f"unlike results: they differ in {found}; --unlike compares them anyway")
-        warnings.warn(f"the results differ in {found}", FlopcalWarning, stacklevel=2)
+        warn(f"the results differ in {found}")
     tables = [result.corrections.assign(result=place) for place, result in enumerate(results)]
     chosen = selection.apply(pd.concat(tables, ignore_index=True))
     return Difference(

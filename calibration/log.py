@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from flopcal.errors import FlopcalWarning, InputError
+from flopcal.errors import InputError, warn
 from flopcal.files import MEBIBYTE, read_bytes
 
 if TYPE_CHECKING:
@@ -130,7 +129,7 @@ def read_log(path: str | os.PathLike[str]) -> Log:
         message = (
             f"log {path} was cut off: it has {len(parser.records)} whole records, up to byte {parser.whole}"
         )
-        warnings.warn(message, FlopcalWarning, stacklevel=2)
+        warn(message)
         return parser.log(cut_at=parser.whole)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         cause = f"the header lacks {error}" if isinstance(error, KeyError) else error

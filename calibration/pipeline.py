@@ -1,6 +1,5 @@
 """A calibration from end to end: sweep, fit, validate, time, report, publish."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -28,7 +27,7 @@ from flopcal.calibration.result import KERNELS, LOG, TABLES, Row, Tables, sample
 from flopcal.calibration.sample import Sample
 from flopcal.calibration.sweep import Progress, Swept, sweep, terms, usual_workers
 from flopcal.calibration.validation import run_steps
-from flopcal.errors import FlopcalWarning, InputError, MeasurementError
+from flopcal.errors import InputError, MeasurementError, warn
 from flopcal.harness.machine import this_machine
 
 _EXTRAS = Limits(seconds=4 * 3600)  # timing every kernel says nothing until it is over
@@ -127,7 +126,7 @@ def _warn_of_a_richer_result(out: Path, plan: Plan) -> None:
     narrowed = bool(settings.ops or settings.dtypes) and episodes > len(plan.episodes)
     if earlier.programs or narrowed or (settings.quick and not earlier.quick):
         lost = f"refined on {', '.join(earlier.programs)}" if earlier.programs else "of a larger sweep"
-        warnings.warn(f"this will replace the result in {out}, {lost}", FlopcalWarning, stacklevel=2)
+        warn(f"this will replace the result in {out}, {lost}")
 
 
 def _sweep(plan: Plan, instrument: Instrument, workspace: Workspace, options: Options) -> tuple[Swept, int]:
@@ -188,7 +187,7 @@ def _extra(what: str, work: Callable[[], None], options: Options) -> None:
     options.progress(what, 0, 1)
     outcome, _ = run_isolated(work, _EXTRAS)
     if outcome.status != "done":
-        warnings.warn(f"the result lacks its {what}: {outcome.reason}", FlopcalWarning, stacklevel=2)
+        warn(f"the result lacks its {what}: {outcome.reason}")
 
 
 def _time(folder: Path, plan: Plan, everything: bool) -> None:

@@ -2,7 +2,6 @@
 
 import difflib
 import math
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -12,7 +11,7 @@ from pathlib import Path
 from flopcal.calibration.additions import load_additions
 from flopcal.calibration.explorer import DEFAULT_POLICY, POLICIES, Episode, Feature, Policy, with_features
 from flopcal.calibration.isolation import Limits
-from flopcal.errors import FlopcalWarning, InputError
+from flopcal.errors import InputError, warn
 from flopcal.kernels.kernel import COMPLEX, REAL, Kernel, Size
 from flopcal.kernels.ops import KERNELS
 from flopcal.kernels.step import Step
@@ -86,7 +85,7 @@ def make_plan(settings: Settings) -> Plan:
     policy = policies[_look_up("policy", settings.policy, policies, "policy")]
     chosen = select_kernels(settings.ops, known)
     if unused := [name for name in settings.op if name not in chosen]:
-        warnings.warn(f"op.{unused[0]} is not used, since ops leaves it out", FlopcalWarning, stacklevel=2)
+        warn(f"op.{unused[0]} is not used, since ops leaves it out")
     kernels = {name: _adjusted(known[name], settings.op.get(name, OpSettings())) for name in chosen}
     episodes = {name: _episodes(kernel, settings, policy) for name, kernel in kernels.items()}
     for name in settings.ops or ():

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from flopcal.calibration.folder import PROFILE, holds_a_result, reading
 from flopcal.counting import convention as conventions
-from flopcal.errors import FlopcalWarning, InputError
+from flopcal.errors import InputError, warn
 from flopcal.files import read_text
 from flopcal.harness.machine import Machine, this_machine
 from flopcal.harness.rule import Rule
@@ -76,7 +75,7 @@ class Profile:
     def warn_if_foreign(self) -> None:
         if found := self.differences():
             message = f"the profile was taken with {', '.join(found)}; calibrated counts may be off"
-            warnings.warn(message, FlopcalWarning, stacklevel=2)
+            warn(message)
 
     def write(self, file: Path) -> None:
         file.write_text(_layout(self.to_json()) + "\n", encoding="utf-8")

@@ -7,7 +7,6 @@ import shlex
 import shutil
 import signal
 import sys
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +30,7 @@ from flopcal.calibration.validation import run_steps
 from flopcal.counting import convention as conventions
 from flopcal.counting.opcall import OpCall
 from flopcal.counting.record import Record
-from flopcal.errors import FlopcalWarning, InputError, MeasurementError
+from flopcal.errors import InputError, MeasurementError, warn
 from flopcal.kernels.step import Step
 
 _MOST_PER_OP = 400  # samples of one op, variant and dtype
@@ -102,7 +101,7 @@ def _measure(program: Program, profile: Profile, backend: str) -> tuple[int, lis
             f"the profile is unchanged, because {program} made no NumPy call to learn from"
         )
     for caveat in found["caveats"]:
-        warnings.warn(f"{program}: {caveat}", FlopcalWarning, stacklevel=2)
+        warn(f"{program}: {caveat}")
     return found["flops"], [
         Record(OpCall.from_json(call), times, flops, 0, 0, "", 0, (), measured, tuple(map(tuple, values)))
         for call, times, flops, measured, values in found["records"]

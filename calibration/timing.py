@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +17,7 @@ from flopcal.calibration.measuring import measure
 from flopcal.calibration.profile import Profile, load_profile
 from flopcal.calibration.result import KERNELS, Row, Table, size_text
 from flopcal.counting.counter import Counter
-from flopcal.errors import FlopcalWarning
+from flopcal.errors import warn
 from flopcal.harness.timing.clock import take_run
 from flopcal.harness.timing.roofs import roofs
 from flopcal.kernels.kernel import Kernel, Work
@@ -78,9 +77,7 @@ def time_kernels(
     TIMING.write(folder, (task.row | _rates(task) for task in tasks))
     if failed := [task for task in tasks if "reason" in task.row]:
         first = f"{failed[0].title}: {failed[0].row['reason']}"
-        warnings.warn(
-            f"{len(failed)} of {len(tasks)} timings failed, first {first}", FlopcalWarning, stacklevel=2
-        )
+        warn(f"{len(failed)} of {len(tasks)} timings failed, first {first}")
 
 
 def read_timing(folder: Path) -> "pd.DataFrame":

@@ -1,6 +1,5 @@
 """The counter: the analytic FLOPs of whatever runs while it is open."""
 
-import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 from flopcal.counting import convention as conventions
@@ -11,7 +10,7 @@ from flopcal.counting.record import Record, unmodelled_calls, unmodelled_caveats
 from flopcal.counting.tally import Tally
 from flopcal.counting.tap import _tap, activation, children, discovery
 from flopcal.counting.wrapping import Function, wrap
-from flopcal.errors import FlopcalError, FlopcalWarning, IncompleteWarning, InputError
+from flopcal.errors import FlopcalError, IncompleteWarning, InputError, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -171,7 +170,7 @@ class Counter:
         lacking = {*self.unmodelled, *self.blind_spots}
         if self._filter.dropped_everything and _ALL_DROPPED not in self._warned:
             self._warned.add(_ALL_DROPPED)
-            warnings.warn(_ALL_DROPPED, FlopcalWarning, stacklevel=3)
+            warn(_ALL_DROPPED)
         if not lacking <= self._warned:
             self._warned |= lacking
-            warnings.warn(" ".join(self.caveats), IncompleteWarning, stacklevel=3)
+            warn(" ".join(self.caveats), IncompleteWarning)

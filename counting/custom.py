@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import floor
@@ -19,7 +18,7 @@ from flopcal.counting.formulas.work import Work
 from flopcal.counting.opcall import CUSTOM, OpCall, Operand, Param
 from flopcal.counting.tap import _tap, activation
 from flopcal.counting.tap.probes import working_dtype
-from flopcal.errors import FlopcalWarning, InputError
+from flopcal.errors import InputError, warn
 
 FAILURE = "failure of a formula"  # in the place of an op
 _ANY_RECEIVER = object()
@@ -139,7 +138,7 @@ def _register_op(op: str, cost: Callable[..., Any]) -> Registration:
     conventions.get().check_cost(op, cost)
     if activation.is_on():
         message = f"the formula for {op} does not hold for the counters that are already open"
-        warnings.warn(message, FlopcalWarning, stacklevel=3)
+        warn(message)
     return _add(op, Registration(op, _ANY_RECEIVER, cost, op))
 
 
@@ -163,9 +162,7 @@ def _register_callable(target: Any, cost: Callable[..., Any], name: str | None) 
 
 def _add(key: object, registration: Registration) -> Registration:
     if any(map(registration.replaces, _registrations.get(key, ()))):
-        warnings.warn(
-            f"this replaces an earlier formula for {registration.name}", FlopcalWarning, stacklevel=4
-        )
+        warn(f"this replaces an earlier formula for {registration.name}")
     _registrations.setdefault(key, []).append(registration)
     return registration
 

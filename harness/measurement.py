@@ -1,12 +1,11 @@
 """A measurement of a with-block or of a callable, on whichever back end was chosen."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Mapping
 from types import TracebackType
 from typing import Any, Self
 
-from flopcal.errors import IncompleteWarning, MeasurementError
+from flopcal.errors import IncompleteWarning, MeasurementError, warn
 from flopcal.harness.backend import Reading
 from flopcal.harness.rule import Mix
 from flopcal.harness.select import Choice
@@ -38,7 +37,7 @@ class Measurement:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._session.stop()
-        self._finish(warn=kind is None)
+        self._finish(quietly=kind is not None)
 
     def run(self, step: Callable[[], object]) -> Self:
         """Call `step` once for each pass that the back end needs."""
@@ -50,7 +49,7 @@ class Measurement:
             finally:
                 self._session.stop()
         self._own_caveats = deferred_work(self.value)
-        self._finish(warn=True)
+        self._finish(quietly=False)
         return self
 
     @property
@@ -103,12 +102,10 @@ class Measurement:
             raise MeasurementError("a measurement serves once; call measure() again")
         self._used = True
 
-    def _finish(self, *, warn: bool) -> None:
+    def _finish(self, *, quietly: bool) -> None:
         self._reading = self._session.reading()
-        if warn and self.caveats:
-            warnings.warn(
-                f"incomplete measurement: {' '.join(self.caveats)}", IncompleteWarning, stacklevel=3
-            )
+        if self.caveats and not quietly:
+            warn(f"incomplete measurement: {' '.join(self.caveats)}", IncompleteWarning)
 
 
 def deferred_work(value: object) -> tuple[str, ...]:

@@ -1,18 +1,14 @@
 """Rows as a DataFrame, a terminal table, CSV or Markdown."""
 
-import inspect
 import re
-import traceback
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flopcal.counting.record import Record
 from flopcal.counting.report import units
 from flopcal.counting.report.grouping import GROUPINGS, Extra, Grouping, Row
-from flopcal.errors import FlopcalWarning, InputError
+from flopcal.errors import InputError, warn
 from flopcal.text import MISSING, csv_text, terminal_table
 
 if TYPE_CHECKING:
@@ -117,15 +113,8 @@ def _in_full(convention: str, grouping: Grouping) -> str:
 
 
 def _warn_if_empty(rows: list[Row]) -> None:
-    if rows:
-        return
-    modules = (
-        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
-    )
-    ours = sum(1 for _ in takewhile(lambda module: module.startswith("flopcal."), modules))
-    warnings.warn(
-        "the report is empty: no floating-point call was counted", FlopcalWarning, stacklevel=ours + 1
-    )
+    if not rows:
+        warn("the report is empty: no floating-point call was counted")
 
 
 def _usual_columns(grouping: Grouping, total: Row) -> list[str]:

@@ -3,7 +3,6 @@
 import inspect
 import os
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
@@ -17,7 +16,7 @@ from flopcal.counting.report import frame
 from flopcal.counting.tracer import patching
 from flopcal.counting.tracer.calls import GROUPINGS, UNTRACED, Call, CallTree
 from flopcal.counting.tracer.trace_file import TraceFile
-from flopcal.errors import FlopcalWarning, InputError
+from flopcal.errors import InputError, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,7 +114,7 @@ class Tracer:
         if running:
             running.__exit__(*exception)
             if self._file and self._file.problem:
-                warnings.warn(self._file.problem, FlopcalWarning, stacklevel=2)
+                warn(self._file.problem)
 
     @property
     def flops(self) -> int:

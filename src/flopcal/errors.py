@@ -1,5 +1,8 @@
 """The errors and warnings that every part raises. This module imports nothing of ours."""
 
+import inspect
+import warnings
+
 
 class FlopcalError(Exception):
     """Base of all our errors. The message is one line that names the cause."""
@@ -27,3 +30,11 @@ class FlopcalWarning(UserWarning):
 
 class IncompleteWarning(FlopcalWarning):
     """A figure lacks something, which its `caveats` name too."""
+
+
+def warn(message: str, category: type[FlopcalWarning] = FlopcalWarning) -> None:
+    """Warn from the user's line. Python shows a warning once per line, so one of ours would hide repeats."""
+    frame, level = inspect.currentframe(), 1
+    while frame and str(frame.f_globals.get("__name__")).startswith(("flopcal.", "contextlib")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

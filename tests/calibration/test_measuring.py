@@ -92,9 +92,10 @@ print(m.flops, c.flops, m.complete)
 
 
 def test_a_step_that_only_prepares_its_work_is_flagged():
-    with pytest.warns(flopcal.IncompleteWarning, match="generator"):
+    with pytest.warns(flopcal.IncompleteWarning, match="generator") as warned:
         m = flopcal.measure(lambda: (A + A for _ in range(3)), backend="trace")
     assert not m.complete
+    assert warned[0].filename == __file__
 
 
 def test_there_is_no_figure_before_the_end_and_no_second_use():
