@@ -24,6 +24,13 @@ NARROW = tomllib.loads((DATA / "narrow-bands.toml").read_text())
 MARGIN = NARROW.pop("margin")
 ENTRIES = {name: entry for entry in BANDS["entry"] for name in entry["kernels"]}
 TEXTBOOK = convention.get("textbook")
+#: The CPUs on which each level's narrow bands hold. Without AVX2, the C library too takes other routines.
+HOLD_ON = {
+    "AVX512": ("AVX512",),
+    "AVX2": ("AVX2", "AVX512"),
+    "SSE": ("AVX2", "AVX512"),
+    "NEON": ("NEON", "SVE"),
+}
 #: No formula for these can be checked, since it is the C library that decides how they are done.
 LEFT_TO_LIBM = {
     "ldexp",
@@ -59,8 +66,7 @@ def why_no_narrow_bands(level):
         return f"there are none for {level}"
     if NARROW[level]["libraries"] != libraries():
         return f"those for {level} were set with {NARROW[level]['libraries']}"
-    # Without AVX2, the C library too takes other routines than it did when the bands were set.
-    if simd_level() not in (("NEON", "SVE") if level == "NEON" else ("AVX2", "AVX512")):
+    if simd_level() not in HOLD_ON[level]:
         return f"those for {level} were set on another kind of CPU"
     return None
 
