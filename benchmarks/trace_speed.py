@@ -23,6 +23,8 @@ ROUNDS = 30
 EMPTY_BLOCKS = 200
 EMPTY_BLOCK_MICROSECONDS = 50
 GAIN_OVER_CALLGRIND = 20
+COMPARED_CALLS = 20_000
+COMPARED_CALL_MICROSECONDS = 5
 
 
 def python_loop() -> float:
@@ -100,6 +102,19 @@ def report_empty_block() -> None:
     print(f"empty block, BLAS pool idle: {cost:.1f} µs   {verdict(cost, EMPTY_BLOCK_MICROSECONDS)}")
 
 
+def report_compared_call() -> None:
+    a = np.ones(8)
+
+    def calls() -> None:
+        for _ in range(COMPARED_CALLS):
+            a + a
+
+    best = best_seconds({"native": calls, "compare": lambda: flopcal.compare(calls, backend="trace")})
+    native, cost = (best[name] / COMPARED_CALLS * 1e6 for name in ("native", "compare"))
+    outcome = verdict(cost, COMPARED_CALL_MICROSECONDS)
+    print(f"a NumPy call under compare: {cost:.2f} µs, {cost / native:.1f}x native   {outcome}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-callgrind", action="store_true", help="skip the slow part")
@@ -111,6 +126,7 @@ def main() -> None:
             return
         report_workloads(None if options.no_callgrind else callgrind_seconds())
     report_empty_block()
+    report_compared_call()
 
 
 if __name__ == "__main__":
