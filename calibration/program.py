@@ -1,8 +1,10 @@
 """Runs an unmodified program in this process, as the interpreter would."""
 
 import atexit
+import builtins
 import importlib._bootstrap
 import os
+import pkgutil
 import runpy
 import signal
 import sys
@@ -10,9 +12,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
-from types import TracebackType
+from types import ModuleType, TracebackType
 from typing import Any
 
 from flopcal.errors import InputError
@@ -22,7 +25,7 @@ from flopcal.errors import InputError
 class Program:
     """A script (or a folder or zip file with a __main__.py), or a module as for `python -m`."""
 
-    script: Path | None = None
+    script: str | Path | None = None  # a string keeps its spelling in argv
     module: str | None = None
     args: Sequence[str] = ()
 
@@ -30,9 +33,8 @@ class Program:
         if (self.script is None) == (self.module is None):
             raise InputError("name one program: a script, or a module with -m")
         if self.script is not None and not os.access(self.script, os.R_OK):
-            raise InputError(
-                f"cannot read {self.script}: {'no permission' if self.script.exists() else 'no such file'}"
-            )
+            cause = "no permission" if os.access(self.script, os.F_OK) else "no such file"
+            raise InputError(f"cannot read {self.script}: {cause}")
         if self.module is not None:
             with _as_main(self):
                 package = self.module.partition(".")[0]  # looking deeper would import it
@@ -95,7 +97,7 @@ def _as_main(program: Program) -> Iterator[None]:
     argv, path, stdout, stderr = sys.argv, list(sys.path), sys.stdout, sys.stderr
     sys.argv = [str(program.script or program.module), *program.args]
     if not sys.flags.safe_path:
-        sys.path[0] = str(Path.cwd() if program.script is None else program.script.resolve().parent)
+        sys.path[0] = str(Path.cwd() if program.script is None else Path(program.script).resolve().parent)
     try:
         yield
     finally:
@@ -106,7 +108,7 @@ def _as_main(program: Program) -> Iterator[None]:
 def _status_of(program: Program) -> int:
     try:
         if program.module is None:
-            runpy.run_path(str(program.script), run_name="__main__")
+            _run_script(str(program.script))
         else:
             runpy.run_module(program.module, run_name="__main__", alter_sys=True)
     except SystemExit as request:
@@ -119,6 +121,19 @@ def _status_of(program: Program) -> int:
         sys.excepthook(type(error), error.with_traceback(trace), trace)
         return 128 + signal.SIGINT if isinstance(error, KeyboardInterrupt) else 1
     return 0
+
+
+def _run_script(script: str) -> None:
+    """runpy would leave __file__ relative, and take __main__ away while threads and exit handlers need it."""
+    if script.endswith(".pyc") or pkgutil.get_importer(script) is not None:  # or a folder or zip file
+        runpy.run_path(script, run_name="__main__")
+        return
+    file = Path(script).absolute()
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(
+        __file__=str(file), __builtins__=builtins, __loader__=SourceFileLoader("__main__", str(file))
+    )
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(main))
 
 
 def _programs_frames(trace: TracebackType | None) -> TracebackType | None:

@@ -76,7 +76,7 @@ def _program(command: list[str], is_module: bool) -> Program:
     if not command:
         raise InputError("name a script, or a module with -m")
     name, *arguments = command
-    return Program(module=name, args=arguments) if is_module else Program(script=Path(name), args=arguments)
+    return Program(module=name, args=arguments) if is_module else Program(script=name, args=arguments)
 
 
 @contextmanager
@@ -97,5 +97,5 @@ def _destination(file: Path | None, program: Program, stream: TextIO) -> Iterato
         raise InputError(f"cannot write the report to {file or stream.name}: {error.strerror}") from error
 
 
-def _is_same(file: Path, script: Path | None) -> bool:
+def _is_same(file: Path, script: str | Path | None) -> bool:
     return script is not None and file.exists() and file.samefile(script)
