@@ -191,7 +191,9 @@ def _scope_name(path: tuple[str, ...]) -> str:
 
 
 def _sum_or_none(figures: list[Any]) -> Any:
-    return None if None in figures else sum(figures)
+    """The sum of what is known, as for the analytic count, so that rows add up to the total."""
+    known = [figure for figure in figures if figure is not None]
+    return sum(known) if known or not figures else None
 
 
 def _quotient(part: float | None, whole: float | None, factor: int = 1) -> float | None:

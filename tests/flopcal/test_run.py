@@ -30,9 +30,11 @@ def test_the_program_keeps_its_arguments_streams_and_status(cli, tmp_path):
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub/sibling.py").write_text("NAME = 'sibling'")
     (tmp_path / "sub/program.py").write_text(
-        f"{WORK}import sys, sibling\nprint(__name__, sibling.NAME, sys.argv, sys.stdin.read())\nsys.exit(7)"
+        f"{WORK}import sys, sibling\nprint(__name__, sibling.NAME, sys.argv, sys.stdin.read())\n"
+        "print(sys.path[0], __package__, __spec__, __builtins__, __import__('os').path.isabs(__file__))\n"
+        "sys.exit(7)"
     )
-    command = ["sub/program.py", "--json", "a b", "--", "-m"]
+    command = ["./sub/program.py", "--json", "a b", "--", "-m"]
     native = subprocess.run(
         [sys.executable, *command], cwd=tmp_path, input="in", capture_output=True, text=True
     )
@@ -49,6 +51,19 @@ def test_a_module_runs_as_with_python_m(cli, tmp_path):
     done = cli("run", "--json", "--backend", "trace", "-m", "tool", "-x", "--top")
     report = json.loads(done.stdout)
     assert (report["status"], report["analytic"], report["measured"]) == (0, N, ABOUT_N)
+
+
+def test_a_folder_with_a_main_module_runs_too(cli, tmp_path):
+    (tmp_path / "tool").mkdir()
+    (tmp_path / "tool/__main__.py").write_text(WORK)
+    assert json.loads(cli("run", "--json", "tool").stdout)["analytic"] == N
+
+
+def test_a_line_with_unmodelled_work_keeps_the_prediction_for_the_rest(report_of, quick_result):
+    source = f"import numpy as np, scipy.ndimage\nscipy.ndimage.uniform_filter1d(np.ones({N}) * 0.1, 3)"
+    report = report_of(source, "--profile", quick_result)
+    assert not report["complete"]
+    assert report["by_line"][0]["calibrated"] == report["calibrated"]["flops"] >= N
 
 
 def test_a_program_that_raises_has_pythons_traceback_and_still_a_report(cli, tmp_path):

@@ -131,7 +131,7 @@ def _table(work: Breakdown, rows: Sequence[Row], by: str) -> str:
 
 def _furthest_off(work: Breakdown, top: int) -> str:
     """By the FLOPs that the difference amounts to, since a large ratio in a tiny op misleads nobody."""
-    priced = [row for row in work.rows("variant") if row["calls"] and row["flops"] is not None]
+    priced = [row for row in work.rows("variant") if row["calls"] and not row["unmodelled"]]
     off = sorted(
         (row for row in priced if row["measured"] != row["flops"]),
         key=lambda row: -abs(row["measured"] - row["flops"]),
