@@ -15,6 +15,7 @@ from flopcal.calibration.explorer import DEFAULT_POLICY, POLICIES, play, predict
 from flopcal.calibration.instrument import one_blas_thread, open_instrument
 from flopcal.calibration.models import fit
 from flopcal.calibration.plan import Settings, make_plan
+from flopcal.kernels.kernel import study_of
 from flopcal.text import terminal_table
 
 DRAWN = 60
@@ -49,7 +50,8 @@ def scores(episode, instrument):
 
 def main():
     plan = make_plan(Settings(ops=["blas", "lapack", "*fft"], dtypes=["float64"]))
-    episodes = [episode for episode in plan.episodes if episode.candidates and episode.held_out]
+    # A study cannot be fitted without its kernel's samples, so it has no error of its own.
+    episodes = [e for e in plan.episodes if e.candidates and e.held_out and not study_of(e.kernel.name)]
     instrument = open_instrument("auto", "textbook", 2)
     results = [dict(scores(episode, instrument)) for episode in episodes]
     rows, means = [], {}
