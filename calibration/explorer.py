@@ -55,7 +55,7 @@ def least_sure(state: State) -> Size | None:
 
 
 POLICIES: Mapping[str, Policy] = {"grid": grid, "least_sure": least_sure}
-DEFAULT_POLICY = "grid"  # by benchmarks/explorer.py
+DEFAULT_POLICY = "least_sure"  # by benchmarks/explorer.py
 
 FEATURES: Mapping[str, Feature] = {
     "points": lambda state: len(state.sizes),
