@@ -23,6 +23,7 @@ _ROUNDS = 5
 _MOST_FACTORS = 6
 _SAMPLES_PER_TERM = 3
 _LEAST_SUPPORT = 3
+_LEAST_PER_SIDE = 12
 _DIGITS = 7
 
 
@@ -38,11 +39,39 @@ def search(
     scales: Floats,
     start: Iterable[str] = (),
 ) -> Found:
-    """Fit `targets`, with errors taken relative to `scales`, starting from the terms `start`."""
+    """Fit `targets`, with errors taken relative to `scales`, starting from the terms `start`.
+
+    Where that finds a change of method, each side is also fitted alone, so that the padding of one method
+    is not taken for the other's.
+    """
+    start = tuple(start)
+    whole = _in_one_piece(vocabulary, dimensions, targets, scales, start)
+    if not any(side in term for side in vocabulary.sides for term in (*whole.formula.constants, *start)):
+        return whole
+    constants, errors = {}, np.zeros(len(targets))
+    for side in vocabulary.sides:
+        among = factor(side)(dimensions)
+        if among.sum() < _LEAST_PER_SIDE:
+            return whole
+        own = {name: column[among] for name, column in dimensions.items()}
+        found = _in_one_piece(vocabulary, own, targets[among], scales[among], ())
+        for term, constant in found.formula.constants.items():
+            constants[side if term == CONSTANT else f"{term} {side}"] = constant
+        errors[among] = found.errors
+    return Found(Formula(constants), errors)
+
+
+def _in_one_piece(
+    vocabulary: Vocabulary,
+    dimensions: Mapping[str, Floats],
+    targets: Floats,
+    scales: Floats,
+    start: tuple[str, ...],
+) -> Found:
     if not targets.any():
         return Found(Formula({}), np.zeros(len(targets)))
     table = np.array([targets, scales, *dimensions.values()], float)
-    return _search(vocabulary, tuple(dimensions), table.tobytes(), tuple(start))
+    return _search(vocabulary, tuple(dimensions), table.tobytes(), start)
 
 
 @lru_cache(maxsize=256)  # many ops, dtypes and layouts cost exactly alike

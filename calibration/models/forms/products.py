@@ -21,9 +21,15 @@ def _blocks(name: str) -> tuple[str, ...]:
     return (*tails(name), *tail_cases(name), *thresholds(name, _SMALL), f"{name}//256", f"{name}//384")
 
 
-def _form(degrees: dict[str, int], factors: tuple[str, ...], first: str, most_terms: int) -> Form:
-    names = tuple(degrees)
-    return Form("formula", Vocabulary(degrees, factors, 3, (first,), most_terms), names, names, _DRIFT)
+def _form(
+    degrees: dict[str, int],
+    factors: tuple[str, ...],
+    first: str,
+    most_terms: int,
+    sides: tuple[str, ...] = (),
+) -> Form:
+    vocabulary, names = Vocabulary(degrees, factors, 3, (first,), most_terms, sides), tuple(degrees)
+    return Form("formula", vocabulary, names, names, _DRIFT)
 
 
 GEMM = _form(
@@ -37,6 +43,7 @@ GEMM = _form(
     ),
     "m k n",
     most_terms=28,
+    sides=thresholds("m*k*n", (100**3,)),
 )
 #: The tiles on a diagonal make the cost of each step along k too irregular in n for a formula.
 SYRK_STEP = Form("sizes", power=2, drift=_DRIFT, optional=True, taught_by=ORDERS)

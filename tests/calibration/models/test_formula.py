@@ -83,6 +83,18 @@ def test_masked_kernels_for_small_matrices_are_found(lanes, short):
         assert formula({"m": m, "k": k, "n": n}) == pytest.approx(cost(m, k, n), rel=0.01)
 
 
+def test_the_padding_of_small_matrices_is_not_carried_over_to_large_narrow_ones():
+    def cost(m, k, n):
+        if m * k * n > 100**3:
+            return 2 * m * k * n + 2 * m * n
+        tail = n % 8
+        return (2 * k + 1) * (m * padded(n, 8) if tail > 5 else m * (n - tail) + padded(m, 8) * tail)
+
+    formula = found_for(GEMM, cost, KERNELS["matmul"].sizes.quick, "mkn")
+    for m, k, n in [(30, 5000, 30), (27, 2900, 14), (21, 4500, 11), (7, 5300, 29)]:
+        assert formula({"m": m, "k": k, "n": n}) == pytest.approx(cost(m, k, n), rel=0.01)
+
+
 def test_noise_earns_no_terms():
     rng = np.random.default_rng(0)
     sizes = [(n,) for n in range(1, 200)]
