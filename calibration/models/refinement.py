@@ -13,7 +13,7 @@ _CELLS_PER_DOUBLING = 4
 _REACH = 3.0  # in doublings; how far a correction that follows from the shape carries
 _SEED_ERROR = 0.03  # between two draws of like data
 _ERROR_PER_DOUBLING = 0.08
-_ERROR_OF_STRUCTURE = 0.3  # the further data is from random, the more its cost varies
+_ERROR_OF_STRUCTURE = 0.45  # the further data is from random, the more its cost varies
 
 #: A part's dimensions, the large ones rounded so that a program of many sizes leaves few cells.
 Cell: TypeAlias = tuple[float, ...]
