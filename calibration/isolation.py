@@ -219,7 +219,9 @@ def _become_expendable(parent: int) -> None:
 
 
 def _resident_mb(pid: int) -> float:
+    """Without the pages of files, which count in a parent but not in its child until that touches them."""
     try:
-        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
-    except (OSError, IndexError):
+        _, resident, of_files, *_ = Path(f"/proc/{pid}/statm").read_text().split()
+    except (OSError, ValueError):
         return 0.0
+    return (int(resident) - int(of_files)) * resource.getpagesize() / 2**20
