@@ -40,7 +40,7 @@ _SMALL = Sizes.of("n", range(2, 33), quick=[*range(2, 13), 14, 16, 20])
 STRUCTURES = Sizes.of("n", [2, 4, 10, 24, 50, 110], quick=[3, 20, 60])
 _SHORT_SIDE = ((1, 6), (2, 25), (8, 64), (26, 170))
 # Fits to data have such shapes, and the square part's noise does not blur them.
-_VERY_TALL = [(n, 20_000 // n + n) for n in (1, 2, 3, 4, 5, 6, 7, 8, 10, 13, 18, 27, 40)]
+_VERY_TALL = [(n, 20_000 // n + n) for n in (1, 2, 3, 4, 5, 6, 7, 8, 10, 13, 18, 27, 33, 40, 64, 100)]
 #: The long side is n + n * tenths / 10 + 1, so that every aspect is met at every order.
 OBLONG = scattered(
     "n tenths",
