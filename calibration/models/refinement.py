@@ -67,7 +67,8 @@ def corrected(part: Part, estimate: Estimate, corrections: Sequence[Correction])
         return estimate._replace(cost=cost, below=margin, above=margin, doubts=(*others, Doubt.LIKE_DATA))
     if distance == 0 and part.form.kind != "values":
         is_rounded = max(cell, default=0) >= _LARGE
-        return Estimate(cost, error=is_rounded * abs(ratio - 1) / _CELLS_PER_DOUBLING)
+        error = is_rounded * abs(ratio - 1) / _CELLS_PER_DOUBLING
+        return Estimate(cost, error=max(error, part.form.least_error))
     margin = abs(cost - estimate.cost)  # it may be that the correction does not carry over
     return estimate._replace(cost=cost, below=estimate.below + margin, above=estimate.above + margin)
 

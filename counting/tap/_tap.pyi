@@ -87,3 +87,8 @@ def note_priced(price: tuple[str, int, int, int, int], also: Ledger = ..., /) ->
 
 def call_watched(function: Callable[[], object], /) -> object:
     """Call a function with the tap watching, even inside a pause. The meters stay paused."""
+
+def kdtree_retrace(
+    nodes: Any, box: Any, queries: Any, reaches: Any, p: float, bound: float, /
+) -> tuple[int, int]:
+    """The forks taken and points read by searches that ended at these reaches. The arrays are packed."""

@@ -13,6 +13,7 @@ enum {
     MODE_SEGMENTS = 'r', /* reduceat's indices; the amount is its steps, less the length of the axis */
     MODE_EINSUM = 's',   /* subscripts or an operand, as its place says */
     MODE_DATA = 'd',     /* an object that holds its array in .data */
+    MODE_SURVEYED = 'y', /* (the same, what the probe's survey found or None); the survey gives the amount */
 };
 
 #define ALIASES 4
@@ -20,7 +21,9 @@ enum {
 
 typedef struct {
     Event *event;
+    const Probe *probe;
     const Arguments *arguments;
+    PyObject *result;
     bool failed; /* the call raised, so its arguments may be anything */
     int operands;
     const void *data[ALIASES];
@@ -207,6 +210,19 @@ static void write_data(Writer *writer, PyObject *holder) {
     bookkeeping_end(paused);
 }
 
+/* A survey reads the data, so it is made only while values are sampled. */
+static NOINLINE void write_survey(Writer *writer) {
+    bool wanted = ledgers_sample && writer->result && !PyErr_Occurred();
+    PyObject *survey = wanted ? PyObject_GetAttrString(writer->probe->tag, "survey") : NULL;
+    PyObject *answer = survey ? ask_about(survey, writer->arguments, writer->result) : NULL, *found = Py_None;
+    long long amount;
+    if (answer && PyArg_ParseTuple(answer, "LO", &amount, &found)) writer->event->amount = amount;
+    forgive_error();
+    write_value(writer, found, 0);
+    Py_XDECREF(answer);
+    Py_XDECREF(survey);
+}
+
 /* einsum takes ("ij,jk", a, b), or (a, [0, 1], b, [1, 2]) and perhaps a last list for the output. */
 static int einsum_mode(const Arguments *arguments, Py_ssize_t position) {
     PyObject *first = arguments->args[0];
@@ -223,6 +239,11 @@ static void write_argument(Writer *writer, int mode, PyObject *object) {
     case MODE_INDEX: write_index(writer, object); break;
     case MODE_SEGMENTS: write_segments(writer, object); break;
     case MODE_DATA: write_data(writer, object); break;
+    case MODE_SURVEYED:
+        key_tuple(&writer->event->key, 2);
+        write_data(writer, object);
+        write_survey(writer);
+        break;
     case MODE_EXPONENT:
         key_tuple(&writer->event->key, 2);
         write_operand(writer, object);
@@ -232,7 +253,8 @@ static void write_argument(Writer *writer, int mode, PyObject *object) {
     }
 }
 
-static void write_positional(Writer *writer, const Probe *probe) {
+static void write_positional(Writer *writer) {
+    const Probe *probe = writer->probe;
     const Arguments *arguments = writer->arguments;
     const char *modes = PyBytes_AS_STRING(probe->positional);
     Py_ssize_t last = PyBytes_GET_SIZE(probe->positional) - 1, first = probe->role == ROLE_METHOD;
@@ -244,12 +266,12 @@ static void write_positional(Writer *writer, const Probe *probe) {
     }
 }
 
-static void write_keywords(Writer *writer, const Probe *probe) {
+static void write_keywords(Writer *writer) {
     Key *key = &writer->event->key;
     size_t tuple = key_tuple(key, 0);
     PyObject *name, *value;
     for (Py_ssize_t at = 0; next_keyword(writer->arguments, &at, &name, &value);) {
-        PyObject *mode = PyDict_GetItem(probe->keywords, name);
+        PyObject *mode = PyDict_GetItem(writer->probe->keywords, name);
         if (!mode) continue;
         key_grow_tuple(key, tuple);
         key_tuple(key, 2);
@@ -265,8 +287,8 @@ void describe_result(Event *event, PyObject *result) {
 /* Adds three items: the positional arguments, the keywords as (name, value), and the result. */
 void describe_call(Event *event, const Probe *probe, const Arguments *arguments, PyObject *result,
                    bool failed) {
-    Writer writer = {.event = event, .arguments = arguments, .failed = failed};
-    write_positional(&writer, probe);
-    write_keywords(&writer, probe);
+    Writer writer = {event, probe, arguments, result, .failed = failed};
+    write_positional(&writer);
+    write_keywords(&writer);
     write_output(&writer, result ? result : Py_None);
 }

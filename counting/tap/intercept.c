@@ -214,12 +214,14 @@ static NOINLINE PyObject *record_priced(PyObject *price, PyObject *result, const
     return event_end(&event, &raised, result);
 }
 
-/* Asks a custom formula, which gives a price, or None to have the call counted as usual. */
-static PyObject *ask_price(PyObject *pricer, PyObject *self, PyObject *args, PyObject *keywords) {
+/* Asks a survey about a call and its result; or, with no result, a custom formula, which gives a price, or
+   None to have the call counted as usual. */
+static PyObject *ask(PyObject *whom, PyObject *self, PyObject *args, PyObject *keywords, PyObject *result) {
     unsigned paused = bookkeeping_begin();
-    PyObject *price = PyObject_CallFunctionObjArgs(pricer, self ? self : Py_None, args, keywords, NULL);
+    if (!self) self = Py_None;
+    PyObject *answer = PyObject_CallFunctionObjArgs(whom, self, args, keywords, result, NULL);
     bookkeeping_end(paused);
-    return price;
+    return answer;
 }
 
 static void priced_begin(Span *span) {
@@ -238,7 +240,7 @@ PyObject *call_priced(PyObject *Py_UNUSED(module), PyObject *given) {
     if (!PyArg_ParseTuple(given, "OOO!O!", &pricer, &function, &PyTuple_Type, &args, &PyDict_Type, &keywords))
         return NULL;
     if (!ledgers_open || this_thread.silenced) return PyObject_Call(function, args, keywords);
-    PyObject *price = ask_price(pricer, NULL, args, keywords);
+    PyObject *price = ask(pricer, NULL, args, keywords, NULL);
     if (!price) return NULL;
     Span span;
     if (price != Py_None) priced_begin(&span);
@@ -254,16 +256,16 @@ PyObject *note_priced(PyObject *Py_UNUSED(module), PyObject *given) {
     return record_priced(price, Py_NewRef(Py_None), &(Span){0}, ledger);
 }
 
-static NOINLINE PyObject *price_of(PyObject *pricer, const Arguments *arguments) {
-    PyObject *args = PyTuple_New(arguments->count), *keywords = PyDict_New(), *name, *value, *price = NULL;
+NOINLINE PyObject *ask_about(PyObject *function, const Arguments *arguments, PyObject *result) {
+    PyObject *args = PyTuple_New(arguments->count), *keywords = PyDict_New(), *name, *value, *answer = NULL;
     for (Py_ssize_t i = 0; args && i < arguments->count; i++)
         PyTuple_SET_ITEM(args, i, Py_NewRef(arguments->args[i]));
     for (Py_ssize_t at = 0; keywords && next_keyword(arguments, &at, &name, &value);)
         if (PyDict_SetItem(keywords, name, value) < 0) Py_CLEAR(keywords);
-    if (args && keywords) price = ask_price(pricer, arguments->self, args, keywords);
+    if (args && keywords) answer = ask(function, arguments->self, args, keywords, result);
     Py_XDECREF(args);
     Py_XDECREF(keywords);
-    return price;
+    return answer;
 }
 
 static PyObject *run_probe(const Call *call, const Probe *probe) {
@@ -279,7 +281,7 @@ static PyObject *run_probe(const Call *call, const Probe *probe) {
 
 static NOINLINE PyObject *run_priced(const Call *call, const Probe *probe, PyObject *pricer) {
     Py_INCREF(pricer);
-    PyObject *price = price_of(pricer, &call->arguments), *result = NULL;
+    PyObject *price = ask_about(pricer, &call->arguments, NULL), *result = NULL;
     Py_DECREF(pricer);
     if (price == Py_None) {
         result = run_probe(call, probe);
@@ -320,6 +322,7 @@ __attribute__((used)) void *tap_dispatch(void *a, void *b, void *c, void *d, voi
     int role = hook->probe->role;
     bool unwatched = !ledgers_open || (this_thread.silenced && role != ROLE_LOADER);
     bool is_operator = role == ROLE_SCALAR && hook->style == STYLE_BINARY;
-    if (unwatched || (is_operator && (PyArray_Check(a) || PyArray_Check(b)))) return hook->original(a, b, c, d, e);
+    if (unwatched || (is_operator && (PyArray_Check(a) || PyArray_Check(b))))
+        return hook->original(a, b, c, d, e);
     return intercept(a, b, c, d, e, hook);
 }

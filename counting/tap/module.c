@@ -16,6 +16,7 @@ static PyMethodDef functions[] = {
     {"call_priced", call_priced, METH_VARARGS, NULL},
     {"note_priced", note_priced, METH_VARARGS, NULL},
     {"call_watched", call_watched, METH_O, NULL},
+    {"kdtree_retrace", kdtree_retrace, METH_VARARGS, NULL},
     {0},
 };
 

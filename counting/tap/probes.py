@@ -38,6 +38,7 @@ MODES = {
     "segments": "r",
     "einsum": "s",
     "data": "d",
+    "surveyed": "y",
 }
 
 
@@ -89,6 +90,17 @@ class Seen(NamedTuple):
 Reader = Callable[[Seen], OpCall | None]
 
 
+class Survey(NamedTuple):
+    """What a look at a call's data found out about its cost."""
+
+    amount: int
+    findings: tuple[str | int, ...]  # these go into the key
+
+
+#: Takes the call's self, arguments, keywords and result. If it raises, the call goes unsurveyed.
+Surveyor = Callable[[Any, tuple[Any, ...], dict[str, Any], Any], Survey]
+
+
 @dataclass(frozen=True, eq=False)
 class Primitive:
     """A probe's tag."""
@@ -96,14 +108,17 @@ class Primitive:
     op: str
     names: tuple[str, ...]  # of the positional parameters
     read: Reader
+    survey: Surveyor | None = None
 
 
-def probe(role: Role, op: str, signature: str, read: Reader, sampled: int = 0) -> Probe:
+def probe(
+    role: Role, op: str, signature: str, read: Reader, sampled: int = 0, survey: Surveyor | None = None
+) -> Probe:
     """`signature` reads like "a:array axis:value * where:where". The last mode before * repeats."""
     by_position, _, by_name = signature.partition("*")
     positional = [parameter.split(":") for parameter in by_position.split()]
     named = positional + [parameter.split(":") for parameter in by_name.split()]
-    tag = Primitive(op, tuple(name for name, _ in positional), read)
+    tag = Primitive(op, tuple(name for name, _ in positional), read, survey)
     modes = "".join(MODES[mode] for _, mode in positional).encode()
     return Probe(role, tag, modes, {name: ord(MODES[mode]) for name, mode in named}, sampled)
 

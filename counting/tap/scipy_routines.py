@@ -5,9 +5,11 @@ They are known by name. One that a release of SciPy renames is reported as unmod
 
 import re
 from collections.abc import Callable
-from math import inf, prod
+from math import prod
+from typing import Any
 
 from flopcal.counting.opcall import OpCall, Operand, is_floating
+from flopcal.counting.tap import kdtree
 from flopcal.counting.tap._tap import Array, Probe
 from flopcal.counting.tap.probes import (
     Reader,
@@ -21,7 +23,6 @@ from flopcal.counting.tap.probes import (
 )
 
 _GENERAL, _TRIANGULAR, _SYMMETRIC = (-1, 0), (21, 22), (101, 201, 211)  # SciPy's codes for assume_a
-_MINKOWSKI = {1: "cityblock", 2: "euclidean", inf: "chebyshev"}
 
 
 def probe_for(label: str) -> Probe | None:
@@ -31,7 +32,8 @@ def probe_for(label: str) -> Probe | None:
     for pattern, op, signature, read in _ROUTINES:
         if found := re.fullmatch(rf"scipy\.{pattern}", label):
             role = Role.METHOD if label.endswith("__init__") else Role.FUNCTION
-            return probe(role, f"scipy.{found.expand(op)}", signature, read)
+            survey = kdtree.survey if read is _read_query else None
+            return probe(role, f"scipy.{found.expand(op)}", signature, read, survey=survey)
     return None
 
 
@@ -118,7 +120,7 @@ def _read_transform(seen: Seen) -> OpCall:
 def _read_distances(seen: Seen) -> OpCall:
     op, _, metric = seen.op.rpartition(".")
     if metric == "minkowski":
-        metric = _MINKOWSKI.get(seen.named.get("p", 2), metric)
+        metric = kdtree.METRICS.get(seen.named.get("p", 2), metric)
     outputs = seen.outputs or _arrays(seen, "out")
     weighted = seen.named.get("w") is not None or None
     return seen.call(
@@ -127,12 +129,15 @@ def _read_distances(seen: Seen) -> OpCall:
 
 
 def _read_tree(seen: Seen) -> OpCall:
-    inputs, neighbours = _arrays(seen, "self", "x"), seen.named.get("k", 1)
-    if not seen.op.endswith("query"):
-        return seen.call(inputs, ())
-    return seen.call(
-        inputs, seen.outputs, k=int(max(neighbours) if isinstance(neighbours, tuple) else neighbours)
-    )
+    return seen.call(_arrays(seen, "self"), ())
+
+
+def _read_query(seen: Seen) -> OpCall:
+    (tree, findings), neighbours = seen.named["self"], seen.named.get("k", 1)
+    params: dict[str, Any] = {"k": int(max(neighbours) if isinstance(neighbours, tuple) else neighbours)}
+    if findings:
+        params |= dict(zip(kdtree.FINDINGS, findings, strict=True), read=seen.amount)
+    return seen.call([operand(tree), *_arrays(seen, "x")], seen.outputs, **params)
 
 
 _LAPACK = r"linalg\._flapack(?:_64)?\.[sdcz]"
@@ -240,7 +245,7 @@ _ROUTINES: tuple[tuple[str, str, str, Reader], ...] = (
     (
         r"spatial\._ckdtree\.cKDTree\.query",
         "spatial.KDTree.query",
-        "self:data x:array k:value rest:skip",
-        _read_tree,
+        "self:surveyed x:array k:value rest:skip",
+        _read_query,
     ),
 )

@@ -218,8 +218,13 @@ typedef enum { DATA_NONE, DATA_INTEGER_ARRAYS, DATA_FLOATS } Data;
 Data data_handled(const Arguments *arguments, PyObject *result);
 void describe_callable(Key *key, PyObject *callable);
 
+/* kdtree.c */
+
+PyObject *kdtree_retrace(PyObject *module, PyObject *args);
+
 /* intercept.c */
 
+PyObject *ask_about(PyObject *function, const Arguments *arguments, PyObject *result);
 void *tap_dispatch(void *a, void *b, void *c, void *d, void *e, int index);
 PyObject *call_priced(PyObject *module, PyObject *args);
 PyObject *note_priced(PyObject *module, PyObject *args);

@@ -23,8 +23,8 @@ _PAIRS = scattered(
 )
 _SEARCHES = scattered(
     "points d k",
-    [((30, 30_000),), ((2, 3), (3, 3), (1, 8)), ((1, 1), (1, 5), (2, 30))],
-    count=70,
+    [((3, 300), (30, 30_000)), ((2, 3), (3, 3), (1, 8), (4, 32)), ((1, 1), (1, 5), (2, 60))],
+    count=120,
     quick=40,
     volume=600_000,
     always=[(3000, 3, 3)],
@@ -120,18 +120,27 @@ def _tree(inputs: Inputs, points: int, d: int) -> Work:
     return partial(_scipy("spatial.KDTree"), inputs.array(points, d))
 
 
-def _query(inputs: Inputs, points: int, d: int = 3, k: int = 3) -> Work:
-    tree = _scipy("spatial.KDTree")(inputs.array(points, d))
-    return partial(tree.query, inputs.array(_QUERIES, d), k)
+def _query(inputs: Inputs, points: int) -> Work:
+    tree = _scipy("spatial.KDTree")(inputs.array(points, 3))
+    return partial(tree.query, inputs.array(_QUERIES, 3), 3)
+
+
+def _search(
+    inputs: Inputs, points: int, d: int, k: int, period: float | None = None, **options: float
+) -> Work:
+    """Leaves of several sizes, so that the fit can tell the cost of a point from that of a fork."""
+    leaf = int(inputs.rng.choice([4, 10, 16, 40]))
+    tree = _scipy("spatial.KDTree")(inputs.array(points, d), leaf, boxsize=period)
+    return partial(tree.query, inputs.array(_QUERIES // 4, d), k, **options)
 
 
 def _query_structures(inputs: Inputs, points: int) -> Work:
-    """Clouds, a surface and a line; asked at their own points, near them and far off; and larger leaves."""
+    """Clouds, a surface and a line; asked at their own points, near them and far off; and an uneven tree."""
     cloud = inputs.rng.standard_normal((points, 3))
     surface = cloud / np.linalg.norm(cloud, axis=1, keepdims=True)
     line = cloud * (1, 0.01, 0.01)
     trees = [_scipy("spatial.KDTree")(data) for data in (cloud, surface, line)]
-    trees.append(_scipy("spatial.KDTree")(cloud, leafsize=16))
+    trees.append(_scipy("spatial.KDTree")(cloud, leafsize=16, balanced_tree=False))
     offsets = inputs.rng.standard_normal((min(points, _QUERIES), 3))
     return in_turn(
         *(
@@ -190,6 +199,12 @@ KERNELS = [
     _spatial("scipy.spatial.KDTree", _tree, _TREES),
     with_studies(
         _spatial("scipy.spatial.KDTree.query", _query, _IN_SPACE),
-        [("dimensions", _query, _SEARCHES), (STRUCTURED, _query_structures, Sizes.of("points", [300, 5000]))],
+        [
+            ("dimensions", _search, _SEARCHES),
+            ("periodic", partial(_search, period=1), slow_only(_SEARCHES)),
+            ("approximate", partial(_search, eps=0.5), slow_only(_SEARCHES)),
+            *((f"p={p}", partial(_search, p=p), slow_only(_SEARCHES)) for p in (1, 3, np.inf)),
+            (STRUCTURED, _query_structures, Sizes.of("points", [300, 5000])),
+        ],
     ),
 ]

@@ -1,6 +1,7 @@
-"""SciPy's distances and KD-tree. The cost of a search follows the data far more than any other op's."""
+"""SciPy's distances and KD-tree."""
 
 import math
+from dataclasses import replace
 
 from flopcal.calibration.models.part import Form, Key, Part
 from flopcal.calibration.models.vocabulary import Vocabulary, tails, thresholds
@@ -20,9 +21,22 @@ DISTANCES = Form(
     bounded=(),
 )
 TREE = Form("formula", Vocabulary({"nodes": 1, "d": 1}, first=("nodes d",)), scale=("d",), bounded=())
+_SEARCH = ("coordinates", "forks", "read", "found", "d")
 QUERY = Form(
     "formula",
-    Vocabulary({"d": 4, "depth": 1, "leaf": 1, "k": 1, "root_k": 1}, (), 6, ("d leaf",), most_terms=6),
+    Vocabulary(dict.fromkeys(_SEARCH, 1), thresholds("d", (3,)), 1, (*_SEARCH, "1"), 7),
+    scale=("d",),
+    bounded=("d",),
+    least_error=0.02,  # a large batch is retraced only in part
+)
+#: Other searches than the plain Euclidean one give up early on a point or a cell, which is not retraced.
+IMPATIENT_QUERY = replace(
+    QUERY, vocabulary=replace(QUERY.vocabulary, factors=()), drift=0.5, data_dependent=True
+)
+#: For a release of SciPy whose trees the tap cannot read.
+UNSEEN_QUERY = Form(
+    "formula",
+    Vocabulary({"d": 4, "depth": 1, "k": 1}, (), 5, ("d",), 5),
     scale=("d",),
     bounded=("points", "d", "k"),
     drift=0.5,
@@ -46,12 +60,16 @@ def tree(call: OpCall) -> list[Part]:
 
 
 def query(call: OpCall) -> list[Part]:
-    """Leaves are between half full and full, so the cost does not grow smoothly with the tree."""
-    (points, d), k = call.inputs[0].shape, call.param("k")
-    depth = _depth(points)
-    leaf = points / 2**depth
-    dimensions = {"points": points, "d": d, "k": k, "root_k": math.sqrt(k), "depth": depth, "leaf": leaf}
-    return [Part(Key(call.op, call.dtype), QUERY, dimensions, call.inputs[1].size // d)]
+    """From the search as the tap retraced it: the forks taken, the points read and the neighbours found."""
+    (points, d), metric = call.inputs[0].shape, call.param("metric")
+    queries = call.inputs[1].size // d
+    if metric is None:
+        sizes = {"points": points, "d": d, "k": call.param("k"), "depth": _depth(points)}
+        return [Part(Key(call.op, call.dtype), UNSEEN_QUERY, sizes, queries)]
+    each = {name: call.param(name) / queries for name in ("forks", "read", "found")}
+    key = Key(f"{call.op} {metric}", call.dtype, call.param("manner"))
+    form = QUERY if metric == "euclidean" and not key.path else IMPATIENT_QUERY
+    return [Part(key, form, {**each, "d": d, "coordinates": each["read"] * d}, queries)]
 
 
 def _depth(points: int) -> int:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy import linalg
+from scipy.spatial import KDTree
 
 import flopcal
 from flopcal.calibration.models import Doubt
@@ -83,6 +84,16 @@ def test_the_cost_follows_the_values(profile):
     tiny, huge = (np.linspace(start, 2 * start, 4096) for start in (1e-12, 1e10))
     costs = [check(lambda x=x: np.sin(x), profile, 0.1).measured for x in (tiny, huge)]
     assert costs[0] != costs[1]
+
+
+@pytest.mark.parametrize(("d", "leaf", "k"), [(2, 10, 1), (3, 10, 3), (3, 32, 12), (6, 16, 2)])
+def test_the_cost_of_a_tree_query_follows_where_the_points_lie(d, leaf, k, profile, rng):
+    points = rng.standard_normal((2500, d))
+    tree = KDTree(points / linalg.norm(points, axis=1, keepdims=True), leaf)
+    near, far = (check(partial(tree.query, x, k), profile, 0.03) for x in (tree.data, points / 10))
+    assert far.measured > 3 * near.measured
+    assert holds(near)
+    assert holds(far)
 
 
 def test_a_calibrated_count_follows_neither_convention_nor_fma(profile, rng):
