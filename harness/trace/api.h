@@ -32,6 +32,7 @@ typedef struct trace_block {
     uint64_t incidents[TRACE_INCIDENTS];
     int overlapped; /* another thread, not started from this block, had a block open too */
     int paused;     /* the whole block lay inside one pause of the meter */
+    int is_notable; /* any of the four above: one look spares most blocks the others */
 
     struct trace_block *outer;
     struct context *owner;

@@ -141,6 +141,9 @@ static enum trace_status close_block(trace_block *block) {
         block->flops = kinds_flops(block->lanes, block->kinds, block->rule);
         block->has_unclassed = kinds_any_unclassed(block->lanes, block->kinds);
         block->paused = block->pauses & 1 && block->pauses == self->tally.pauses;
+        block->is_notable = block->has_unclassed || block->overlapped || block->paused;
+        for (int incident = 0; incident < TRACE_INCIDENTS; incident++)
+            block->is_notable |= block->incidents[incident] != 0;
     }
     *link = block->outer;
     metering_follow(blocks);

@@ -29,7 +29,9 @@ class TraceReading:
         self._block = block
         self._rule = rule
         self.flops: int = block.flops
-        self.caveats = (*self._thread_caveats(), *self._instruction_caveats(), *other_caveats)
+        self.caveats = other_caveats
+        if block.is_notable or not rule.masked_lanes:
+            self.caveats = (*self._thread_caveats(), *self._instruction_caveats(), *other_caveats)
 
     @cached_property
     def mix(self) -> Mix:

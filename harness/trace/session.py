@@ -68,10 +68,7 @@ class TraceBackend:
 
     name = "trace"
     rule = STANDARD
-
-    @property
-    def meter_address(self) -> int:
-        return int(lib.trace_meter())
+    meter_address = int(lib.trace_meter())
 
     def open(self, rule: Rule, *, repeatable: bool) -> TraceSession:
         return TraceSession(rule)
