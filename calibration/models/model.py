@@ -29,7 +29,7 @@ class Doubt(StrEnum):
     MISSING = "no model in the profile, so the textbook formula stands in"
     DATA = "the cost depends on the data, which `flopcal calibrate --from` can measure"
     LIKE_DATA = "the cost depends on the data, taken to be like that of the program calibrated on"
-    IDLE = "may cost far less, on a matrix that is mostly zeros or on points outside a table"
+    IDLE = "may cost far less, on a matrix that is mostly zeros or on values that take a short cut"
     RANGE = "outside the fitted range of sizes"
     LAYOUT = "this layout was not calibrated"
     VALUES = "the cost depends on values that were not sampled"
@@ -74,7 +74,7 @@ class Model:
 
     def estimate(self, part: Part, values: Values = ()) -> Estimate:
         if isinstance(self.cost, ValueTable):
-            return _by_value(self.cost, part, values)._replace(error=self._error(0))
+            return _if_idle(_by_value(self.cost, part, values)._replace(error=self._error(0)), part, values)
         estimate = self._by_size(self.cost, part)
         cost = estimate.cost
         if part.form.paid_once:
@@ -88,9 +88,7 @@ class Model:
             reached = (row for row in self.structure if row[0] <= part.scale)
             _, least, most = max(reached, default=self.structure[0])
             estimate = estimate.widened(abs(cost) * (1 - least), abs(cost) * (most - 1), Doubt.DATA)
-        if part.idle and values:
-            estimate = estimate.widened(cost * part.idle(values), 0, Doubt.IDLE)
-        return estimate
+        return _if_idle(estimate, part, values)
 
     def _by_size(self, cost: Formula | SizeTable, part: Part) -> Estimate:
         if isinstance(cost, SizeTable):
@@ -118,6 +116,12 @@ class Model:
             elif value < least and name != COST:
                 drift = max(drift, _DRIFT_BELOW * math.log2((least + 1) / (value + 1)))
         return drift
+
+
+def _if_idle(estimate: Estimate, part: Part, values: Values) -> Estimate:
+    if not (part.idle and values):
+        return estimate
+    return estimate.widened(estimate.cost * part.idle(values), 0, Doubt.IDLE)
 
 
 def _by_value(table: ValueTable, part: Part, values: Values) -> Estimate:

@@ -14,7 +14,7 @@ from flopcal.calibration.models.model import COST, UNKNOWN_ERROR, Doubt, Estimat
 from flopcal.calibration.models.part import Key, Part, Values
 from flopcal.calibration.models.total import Calibrated, Prediction, add_up
 from flopcal.calibration.sample import Sample
-from flopcal.counting.opcall import OpCall
+from flopcal.counting.opcall import FOREIGN, OpCall
 from flopcal.counting.record import Record
 
 _LOOSE = 0.05  # an error of the fit that earns a caveat
@@ -91,7 +91,12 @@ class ModelSet:
         return estimates
 
     def _from_other_layout(self, part: Part) -> Estimate | None:
-        for model in self._layouts.get((part.key.routine, part.key.dtype), ()):
+        """A path such as "tall, lower" prefers another that begins with "tall"."""
+        layouts, stage = (
+            self._layouts.get((part.key.routine, part.key.dtype), []),
+            part.key.path.split(",")[0],
+        )
+        for _, model in sorted(layouts, key=lambda each: each[0].split(",")[0] != stage):
             if model.suits(part) and model.ranges.keys() - {COST} == set(part.form.bounded):
                 estimate = model.estimate(part)
                 return estimate._replace(
@@ -100,11 +105,11 @@ class ModelSet:
         return None
 
     @cached_property
-    def _layouts(self) -> Mapping[tuple[str, str], list[Model]]:
-        """The models of each routine and dtype, the best founded first."""
+    def _layouts(self) -> Mapping[tuple[str, str], list[tuple[str, Model]]]:
+        """The paths and models of each routine and dtype, the best founded first."""
         layouts = defaultdict(list)
         for key, model in sorted(self.models.items(), key=lambda item: (-item[1].samples, item[0])):
-            layouts[key.routine, key.dtype].append(model)
+            layouts[key.routine, key.dtype].append((key.path, model))
         return layouts
 
 
@@ -126,6 +131,8 @@ def _prediction(estimates: Sequence[Estimate]) -> Prediction:
 
 
 def _stand_in(record: Record) -> Prediction | None:
+    if record.call.variant == FOREIGN and record.flops == 0:  # bookkeeping, which only a meter notices
+        return Prediction(0, 0, 0)
     flops: float | None = textbook_flops(record.call)
     if flops is None and record.flops is not None:  # by the user's own formula
         flops = record.flops / record.times

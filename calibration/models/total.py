@@ -86,7 +86,10 @@ def add_up(records: Sequence[Record], predictions: Sequence[Prediction | None]) 
 def _name(call: OpCall, doubt: Doubt) -> str:
     if doubt is Doubt.RANGE and call.inputs:
         return f"{call.op} of {'×'.join(map(str, max(call.inputs, key=lambda operand: operand.size).shape))}"
-    return f"{call.op} in {call.dtype}" if doubt is Doubt.MISSING else call.op
+    if doubt is not Doubt.MISSING:
+        return call.op
+    method = call.param("method") or call.param("metric")
+    return " ".join(filter(None, (call.op, method and f"({method})", call.dtype and f"in {call.dtype}")))
 
 
 def _sentence(doubt: Doubt, ops: Counter[str], high: float) -> str:

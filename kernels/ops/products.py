@@ -82,8 +82,8 @@ def _gemv(function: Callable[..., Any], inputs: Inputs, m: int, k: int) -> Work:
     return partial(function, inputs.array(m, k), inputs.array(k))
 
 
-def _gemv_by_columns(inputs: Inputs, m: int, k: int) -> Work:
-    return partial(np.matmul, inputs.array(k, m).T, inputs.array(k))
+def _gemv_by_columns(inputs: Inputs, m: int, k: int, step: int = 1) -> Work:
+    return partial(np.matmul, inputs.array(k, m).T, inputs.array(k * step)[::step])
 
 
 def _vecmat(inputs: Inputs, m: int, k: int) -> Work:
@@ -132,7 +132,7 @@ KERNELS = [
     ),
     with_studies(
         _blas("gemv", partial(_gemv, np.matmul), _GEMV),
-        [("columns", _gemv_by_columns, _GEMV)],
+        [("columns", _gemv_by_columns, _GEMV), ("strided", partial(_gemv_by_columns, step=2), _GEMV)],
     ),
     with_studies(
         _blas("dot", partial(_vectors, np.dot), _DOT),

@@ -70,26 +70,20 @@ def _reduce(ufunc: np.ufunc, dtypes: tuple[str, ...], *, rare: bool = False) -> 
 
 
 def _methods(ufunc: np.ufunc, dtypes: tuple[str, ...], sizes: Sizes) -> list[Kernel]:
-    def at(inputs: Inputs, n: int) -> Work:
-        return partial(ufunc.at, inputs.array(_ROWS), inputs.rng.integers(_ROWS, size=n), _factors(inputs, n))
+    def at(inputs: Inputs, n: int, *row: int) -> Work:
+        places = inputs.rng.integers(_ROWS, size=n)
+        return partial(ufunc.at, inputs.array(_ROWS, *row), places, _factors(inputs, n, *row))
 
     builds: dict[str, Callable[..., Work]] = {
         "accumulate": lambda inputs, n: partial(ufunc.accumulate, _factors(inputs, n + 1)),
         "reduceat": lambda inputs, n: partial(ufunc.reduceat, _factors(inputs, n + 1), np.arange(0, n, 9)),
         "at": at,
     }
-    return [
-        Kernel(
-            f"{ufunc.__name__}.{name}",
-            build,
-            sizes,
-            dtypes,
-            _NEAR_ONE,
-            "reduction",
-            minor_dtypes=("complex64",),
-        )
+    *others, scatter = (
+        Kernel(f"{ufunc.__name__}.{name}", build, sizes, dtypes, _NEAR_ONE, "reduction", ("complex64",))
         for name, build in builds.items()
-    ]
+    )
+    return [*others, with_studies(scatter, [("rows", lambda inputs, n: at(inputs, n // 8 + 1, 3), sizes)])]
 
 
 def _einsum(subscripts: str, inputs: Inputs, *size: int) -> Work:
@@ -161,9 +155,14 @@ _RANGES = Sizes.of("n", [3, 5, 9, 70, 100_000, 4096], held_out=[777], typical=40
 _ALL_LENGTHS = Sizes.of("n", [1, 2, 3, 5, 9, 70, 259, 4096, 100_000], held_out=LENGTHS.held_out, typical=4096)
 
 KERNELS = [
-    *(_reduce(ufunc, _BOTH) for ufunc in (np.add, np.multiply, np.maximum, np.minimum)),
-    *(_reduce(ufunc, _BOTH, rare=True) for ufunc in (np.fmax, np.fmin)),
-    *(kernel for ufunc in (np.add, np.multiply) for kernel in _methods(ufunc, _BOTH, _ALL_LENGTHS)),
+    *(_reduce(ufunc, _BOTH) for ufunc in (np.add, np.subtract, np.multiply, np.maximum, np.minimum)),
+    *(_reduce(ufunc, _BOTH, rare=True) for ufunc in (np.divide, np.fmax, np.fmin)),
+    *(
+        kernel
+        for ufunc in (np.add, np.subtract, np.multiply)
+        for kernel in _methods(ufunc, _BOTH, _ALL_LENGTHS)
+    ),
+    *_methods(np.divide, _BOTH, slow_only(_ALL_LENGTHS)),
     *(
         kernel
         for ufunc in (np.maximum, np.minimum, np.fmax, np.fmin)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from flopcal.kernels.kernel import COMPLEX, REAL, STRUCTURED, Array, Inputs, Kernel, Sizes, Work
+from flopcal.kernels.kernel import COMPLEX, REAL, STRUCTURED, Array, Inputs, Kernel, Sizes, Work, study_of
 from flopcal.kernels.ops import fourier, linalg
 from flopcal.kernels.ops.elementwise import LENGTHS
 from flopcal.kernels.ops.grids import in_turn, scattered, slow_only, with_studies
@@ -71,6 +71,30 @@ def _solver(name: str, prepare: Callable[[Inputs, int], Any], routine: Callable[
     return with_studies(_lapack(name, build), [("columns", build, _COLUMNS)], REAL)
 
 
+def _also(kernel: Kernel, dtypes: tuple[str, ...] = ("float64",), **others: Kernel) -> Kernel:
+    """Makes studies of kernels that call the same routine with other options."""
+    for label, other in others.items():
+        shapes = [(study_of(study.name), study) for study in other.studies]
+        studies = [
+            (f"{label} {name}".strip(), each.build, each.sizes) for name, each in [("", other), *shapes]
+        ]
+        kernel = with_studies(kernel, studies, dtypes)
+    return kernel
+
+
+def _triangular(**options: object) -> Kernel:
+    return _solver("solve_triangular", Inputs.invertible, _late("solve_triangular", **options))
+
+
+def _cholesky(*, lower: bool) -> Kernel:
+    return _of_matrix("cholesky", _late("cholesky", lower=lower), Inputs.positive_definite)
+
+
+def _cho_solve(*, lower: bool) -> Kernel:
+    factor = _late("cho_factor", lower=lower)
+    return _solver("cho_solve", lambda x, n: factor(x.positive_definite(n)), _late("cho_solve"))
+
+
 def _solve_structures(inputs: Inputs, n: int) -> Work:
     """It looks for structure first, and a triangular or banded matrix costs far less."""
     matrices = [inputs.positive_definite(n), np.triu(inputs.invertible(n)), structured(inputs, n)[-1]]
@@ -94,7 +118,9 @@ def _transform(name: str, dtypes: tuple[str, ...]) -> Kernel:
         return work
 
     kernel = Kernel(f"scipy.fft.{name}", build, slow_only(fourier.LENGTHS), dtypes, family="fft")
-    return with_studies(kernel, [("rows", partial(fourier.any_scaling, build), slow_only(fourier.STACKS))])
+    return with_studies(
+        kernel, [("rows", partial(fourier.any_scaling, build), replace(fourier.STACKS, quick=()))]
+    )
 
 
 def _distances(name: str, metric: str) -> Kernel:
@@ -170,13 +196,18 @@ KERNELS = [
         _of_matrix("inv", _late("inv"), Inputs.invertible), [(STRUCTURED, _inv_structures, _STRUCTURES)]
     ),
     _of_matrix("det", _late("det"), linalg.modest_determinant),
-    _of_matrix("cholesky", _late("cholesky"), Inputs.positive_definite),
+    _also(_cholesky(lower=False), lower=_cholesky(lower=True)),
     _any_shape("lu_factor", _late("lu_factor")),
     with_studies(_SOLVE, [(STRUCTURED, _solve_structures, _STRUCTURES)]),
     _SYMMETRIC,
     _solver("lu_solve", lambda x, n: _late("lu_factor")(x.invertible(n)), _late("lu_solve")),
-    _solver("cho_solve", lambda x, n: _late("cho_factor")(x.positive_definite(n)), _late("cho_solve")),
-    _solver("solve_triangular", Inputs.invertible, _late("solve_triangular")),
+    _also(_cho_solve(lower=False), lower=_cho_solve(lower=True)),
+    _also(
+        _triangular(),
+        lower=_triangular(lower=True),
+        transposed=_triangular(trans=1),
+        both=_triangular(lower=True, trans=1),
+    ),
     with_studies(
         _any_shape("qr", _late("qr", mode="economic")),
         [("complete", partial(linalg.tall, _late("qr")), _OBLONG)],
@@ -185,7 +216,17 @@ KERNELS = [
     _any_shape("svd", _late("svd"), varies=True),
     _any_shape("svd.thin", _late("svd", full_matrices=False), varies=True),
     _any_shape("svd.values", _late("svdvals"), varies=True),
-    _any_shape("lstsq", _least_squares, varies=True),
+    with_studies(
+        _any_shape("lstsq", _least_squares, varies=True),
+        [
+            (
+                "columns",
+                lambda x, n, r: partial(_late("lstsq"), x.array(3 * n, n), x.array(3 * n, r)),
+                _COLUMNS,
+            )
+        ],
+        ("float64",),
+    ),
     *(_of_matrix(name, _late(name), Inputs.hermitian, varies=True) for name in ("eigh", "eigvalsh")),
     *(_of_matrix(name, _late(name), linalg.general, varies=True) for name in ("eig", "eigvals")),
     replace(
@@ -194,7 +235,8 @@ KERNELS = [
         family="blas",
     ),
     *(_transform(name, COMPLEX) for name in ("fft", "ifft", "irfft")),
-    *(_transform(name, REAL) for name in ("rfft", "dct", "dst")),
+    _transform("rfft", REAL),
+    *(_also(_transform(name, REAL), REAL, inverse=_transform(f"i{name}", REAL)) for name in ("dct", "dst")),
     *(_distances(name, metric) for name in ("cdist", "pdist") for metric in _METRICS),
     _spatial("scipy.spatial.KDTree", _tree, _TREES),
     with_studies(

@@ -85,6 +85,26 @@ def test_count_where_releases_differ_in_the_small_steps(expression, expected):
 
 
 @pytest.mark.parametrize(
+    ("expression", "method", "options"),
+    [
+        ("sl.svd(p)", None, None),
+        ("sl.svd(p, lapack_driver='gesvd')", "gesvd", None),
+        ("sl.solve(p, p[0], assume_a='sym')", "indefinite", None),
+        ("sl.eigh(p, driver='ev')", "ev", None),
+        ("sl.eig(p, left=True)", "both sides", None),
+        ("sl.qr(p, mode='r', pivoting=True)", "pivoted", None),
+        ("sl.cholesky(p.T, lower=True)", None, "lower"),
+        ("sl.lu_solve(lu, p[0], trans=1)", None, "transposed"),
+        ("sl.solve_triangular(p.T, p[0], 1, True, True)", None, "lower, transposed, unit diagonal"),
+        ("fft.idct(x)", "type 3", None),
+    ],
+)
+def test_what_changes_the_algorithm_is_in_the_call(expression, method, options):
+    (call,) = (r.call for r in counted(case(expression)).records() if r.call.op.startswith("scipy."))
+    assert (call.param("method"), call.param("options")) == (method, options)
+
+
+@pytest.mark.parametrize(
     ("expression", "name"),
     [
         ("sl.expm(p)", "scipy.linalg.expm"),

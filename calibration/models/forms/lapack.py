@@ -1,6 +1,7 @@
 """Dense factorisations: a table for square matrices, and formulas for what other shapes add."""
 
 from dataclasses import replace
+from math import prod
 
 from flopcal.calibration.models.part import Form, Key, Part, Values
 from flopcal.calibration.models.vocabulary import Vocabulary, tail_cases, tails, thresholds
@@ -83,17 +84,21 @@ def _parts(call: OpCall, square: Form, oblong: Form = OBLONG) -> list[Part]:
     """n is the shorter side of the matrix, m the longer, and r the number of right-hand sides."""
     times, rows, columns = matrices(call)
     n, m = sorted((rows, columns))
-    sides = call.inputs[1].size // (times * rows) if call.op.endswith("lstsq") else 1
+    sides = 1
+    if call.op.endswith("lstsq"):  # SciPy pads the right-hand sides of a wide matrix, so `rows` is no guide
+        sides = prod(call.inputs[1].shape[len(call.inputs[0].shape) - 1 :])
     if "solve" in call.op:
         times, _, sides = systems(call)
-    key = Key(f"{call.op} {call.variant.removeprefix('vector')}".strip(), call.dtype)
+    routine = " ".join(filter(None, (call.op, call.variant.removeprefix("vector"), call.param("method"))))
+
+    def key(stage: str = "") -> Key:
+        return Key(routine, call.dtype, ", ".join(filter(None, (stage, call.param("options")))))
+
     # A complete Q is asked for only where it differs from the reduced one.
-    parts = [] if call.variant == "complete" else [Part(key, square, {"n": n}, times)]
+    parts = [] if call.variant == "complete" else [Part(key(), square, {"n": n}, times)]
     sizes = {"m": m, "n": n, "extra": m - n, "aspect": (m + 1) / n}
     if m > n or not parts:
-        parts.append(Part(key._replace(path="tall" if rows >= columns else "wide"), oblong, sizes, times))
+        parts.append(Part(key("tall" if rows >= columns else "wide"), oblong, sizes, times))
     if sides > 1:
-        parts.append(
-            Part(key._replace(path="columns"), COLUMNS, sizes | {"r": sides, "more": sides - 1}, times)
-        )
+        parts.append(Part(key("columns"), COLUMNS, sizes | {"r": sides, "more": sides - 1}, times))
     return parts

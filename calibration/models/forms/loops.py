@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import prod
 
-from flopcal.calibration.models.forms.arguments import arguments_of
+from flopcal.calibration.models.forms.arguments import arguments_of, short_cuts_of
 from flopcal.calibration.models.forms.general import ONCE
 from flopcal.calibration.models.forms.iteration import Runs, Track, broadcast, runs, steps_of
 from flopcal.calibration.models.part import Form, Key, Part
@@ -36,7 +36,7 @@ BY_VALUE = tuple(Form("values", scale=(), bounded=(), optional=True, taught_by=s
 _VALUES_EXPECTED = replace(BY_VALUE[0], data_dependent=True)
 
 #: Their methods have loops, or fast paths, of their own. The methods of others cost what the ufunc does.
-_FOLDED = ("add", "multiply", "maximum", "minimum", "fmax", "fmin")
+_FOLDED = ("add", "subtract", "multiply", "divide", "maximum", "minimum", "fmax", "fmin")
 _MOST_MULTIPLIED = 100  # a complex power with a smaller whole exponent is a chain of products
 
 
@@ -66,13 +66,22 @@ def elementwise(call: OpCall) -> list[Part]:
 def method(call: OpCall) -> list[Part]:
     """`reduce`, `accumulate`, `reduceat` and `at`."""
     ufunc, steps = ufunc_of(call.op), applications(call)
-    if ufunc not in _FOLDED:
-        loop = Part(Key(ufunc, call.dtype, "strided"), LOOP, {"n": steps})
-        return [loop, *_by_value(ufunc, call)] if steps else []
-    if call.op.endswith(".reduce") and call.param("selected") is None:
+    if ufunc in _FOLDED and call.op.endswith(".reduce") and call.param("selected") is None:
         return _reduce(call)
-    key = Key(call.op, call.dtype, "masked" if call.op.endswith(".reduce") else "")
-    return [Part(key, LOOP, {"n": steps})] if steps else []
+    if not steps:
+        return []
+    if ufunc not in _FOLDED:
+        length = 1 if call.op.endswith(".at") else steps
+        key = Key(ufunc, call.dtype, "strided" if length > 1 else "contiguous")
+        return [Part(key, LOOP, {"n": length}, steps // length), *_by_value(ufunc, call)]
+    path = "masked" if call.op.endswith(".reduce") else "one by one" if _is_slow_at(call) else ""
+    return [Part(Key(call.op, call.dtype, path), LOOP, {"n": steps})]
+
+
+def _is_slow_at(call: OpCall) -> bool:
+    """`at` has a loop of its own only for vectors that need no cast. A lone number mostly needs one."""
+    is_plain = all(len(each.shape) == 1 and each.dtype == call.dtype for each in call.inputs)
+    return call.op.endswith(".at") and not is_plain
 
 
 def einsum(call: OpCall) -> list[Part]:
@@ -165,8 +174,9 @@ def _with_exponent(routine: str, call: OpCall) -> str:
 def _by_value(routine: str, call: OpCall) -> Iterator[Part]:
     is_elementary = WEIGHTS[ufunc_of(call.op)].real >= ELEMENTARY and routine == ufunc_of(call.op)
     forms = (_VALUES_EXPECTED, BY_VALUE[1]) if is_elementary else BY_VALUE
+    idle = short_cuts_of(ufunc_of(call.op), call)
     for form, (name, argument) in zip(forms, arguments_of(ufunc_of(call.op), call).items(), strict=False):
-        yield Part(Key(routine, call.dtype, f"by {name}"), form, {}, applications(call), argument)
+        yield Part(Key(routine, call.dtype, f"by {name}"), form, {}, applications(call), argument, idle)
 
 
 def _iterator(found: Runs) -> list[Part]:

@@ -126,7 +126,7 @@ def matmul(call: OpCall) -> list[Part]:
         return _syrk(call.dtype, m, k, times) if call.variant == "syrk" else [_gemm(call, a, b, times)]
     matrix, vector = (a, b) if n == 1 else (b.transposed, a.transposed)
     if k > 1 and (matrix.by_rows or matrix.transposed.by_rows) and vector.row_step > 0:
-        part = _gemv(call.dtype, matrix, times)
+        part = _gemv(call.dtype, matrix, vector, times)
         conjugates = call.op == "vecmat" and call.is_complex  # which takes another routine
         return [part._replace(key=Key(call.op, call.dtype)) if conjugates else part]
     if call.op != "matmul":
@@ -150,7 +150,7 @@ def dot(call: OpCall) -> list[Part]:
         return [_dot(call.dtype, a.columns, max(a.column_step, 1), max(b.row_step, 1), 1)]
     a, b = _packed(a), _packed(b)
     if a.rows == 1 or b.columns == 1:
-        return [_gemv(call.dtype, a if b.columns == 1 else b.transposed, 1)]
+        return [_gemv(call.dtype, *((a, b) if b.columns == 1 else (b.transposed, a.transposed)), 1)]
     return _syrk(call.dtype, a.rows, a.columns, 1) if call.variant == "syrk" else [_gemm(call, a, b, 1)]
 
 
@@ -186,8 +186,9 @@ def _dot(dtype: str, length: int, first_step: float, second_step: float, times: 
     return Part(Key("dot", dtype, path), DOT, {"n": length}, times)
 
 
-def _gemv(dtype: str, matrix: _Matrix, times: int) -> Part:
-    path = "by rows" if matrix.by_rows else "by columns"
+def _gemv(dtype: str, matrix: _Matrix, vector: _Matrix, times: int) -> Part:
+    """By rows, BLAS packs a strided vector first. By columns, it takes other loops for one."""
+    path = "by rows" if matrix.by_rows else "by columns" if vector.row_step == 1 else "by columns, strided"
     return Part(Key("gemv", dtype, path), GEMV, {"m": matrix.rows, "k": matrix.columns}, times)
 
 

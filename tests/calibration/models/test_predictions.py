@@ -43,6 +43,8 @@ LOOPS = {
     "scalars": lambda a, b: [x * x + x / 3 for x in a[0]],
     "reductions": lambda a, b: [a.reshape(10, 15, 21).sum(axis) for axis in (0, 1, 2, (0, 2), None)],
     "methods": lambda a, b: (a.cumsum(0), np.subtract.outer(a[0], b[0]), np.subtract.reduce(a[0])),
+    "differences": lambda a, b: (np.subtract.accumulate(a), np.subtract.at(b.copy(), [0, 3, 0], a[:3])),
+    "one at a time": lambda a, b: np.sqrt.at(a * a, np.arange(150)),
     "einsum": lambda a, b: (
         np.einsum("ij,ij->i", a, b),
         np.einsum("ij,kj", a, b),
@@ -53,6 +55,7 @@ LOOPS = {
 }
 LIBRARIES = {
     "tall products": lambda a, b: (a.reshape(-1, 3) @ b[:3, :3], a @ b[0], a[:, 0] @ b, a.T @ b, a.T @ a),
+    "a column as the vector": lambda a, b: a[:22, 0] @ b.reshape(-1, 126)[:22],
     "stacks": lambda a, b: (a.reshape(-1, 3, 3) @ b.reshape(-1, 3, 3), linalg.inv(a.reshape(-1, 3, 3))),
     "solvers": lambda a, b: (linalg.solve(a[:21], b.T), linalg.qr(a), linalg.cholesky(a @ a.T + np.eye(150))),
     "transforms": lambda a, b: (np.fft.fft2(a), np.fft.rfft(a.ravel()), np.fft.rfft(a, 77)),
@@ -84,6 +87,28 @@ def test_the_cost_follows_the_values(profile):
     tiny, huge = (np.linspace(start, 2 * start, 4096) for start in (1e-12, 1e10))
     costs = [check(lambda x=x: np.sin(x), profile, 0.1).measured for x in (tiny, huge)]
     assert costs[0] != costs[1]
+
+
+@pytest.mark.parametrize("method", ["reduce", "accumulate"])
+@pytest.mark.parametrize("name", ["logaddexp", "hypot"])
+def test_folding_an_elementary_function_costs_its_polynomial(name, method, profile, rng):
+    work = partial(getattr(getattr(np, name), method), rng.uniform(0.5, 1.5, (30, 64)))
+    assert holds(check(work, profile, 0.75))
+
+
+def test_a_complex_scatter_is_predicted_on_both_of_its_paths(profile, rng):
+    z, places = rng.random((50, 4)) + 1j, rng.integers(50, size=50)
+    check(lambda: np.add.at(z.copy(), places, z), profile, 0.001)
+    check(lambda: np.add.at(z[:, 0].copy(), places, z[:, 1].copy()), profile, 0.001)
+
+
+def test_powers_outside_the_domain_are_named_and_may_cost_less(profile, rng):
+    x = rng.standard_normal(4096)
+    with np.errstate(invalid="ignore"):
+        result = flopcal.compare(lambda: x**1.7, profile=profile, backend="trace")
+    assert Doubt.IDLE in result.calibrated.uncertain["power"]
+    assert result.calibrated.low <= result.measured
+    assert Doubt.IDLE not in check(lambda: x**5, profile, 0.1).calibrated.uncertain.get("power", ())
 
 
 @pytest.mark.parametrize(("d", "leaf", "k"), [(2, 10, 1), (3, 10, 3), (3, 32, 12), (6, 16, 2)])
