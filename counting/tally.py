@@ -10,7 +10,7 @@ import numpy as np
 
 from flopcal.counting.convention import Convention
 from flopcal.counting.custom import FAILURE
-from flopcal.counting.opcall import CUSTOM, OpCall
+from flopcal.counting.opcall import CUSTOM, RAISED, OpCall
 from flopcal.counting.record import Record
 from flopcal.counting.tap import _tap, children, reading
 from flopcal.counting.tap.reading import Site
@@ -127,8 +127,9 @@ class Tally:
         return _Row(index, item, whole, site)
 
     def _update(self, row: _Row, sums: _Sums) -> None:
-        prices = [part.flops for part in self._parts(row, sums)]
-        if row.whole:
+        parts = list(self._parts(row, sums))
+        prices = [part.flops for part in parts]
+        if row.whole and not any(part.call.variant == RAISED for part in parts):
             prices = [0 if row.item else row.whole.flops * sums.times]
         if None in prices:
             self._unpriced[row.index] = row
@@ -171,7 +172,8 @@ class Tally:
             first, group = len(records), (row.whole, row.site.file, row.site.line, row.site.scope)
             records.extend(self._row_records(row, sums, metered))
             if row.whole and row.item:
-                inside.setdefault(group, []).extend(range(first, len(records)))
+                new = range(first, len(records))  # one that raised stays unmodelled, as it would alone
+                inside.setdefault(group, []).extend(at for at in new if records[at].call.variant != RAISED)
             elif row.whole:
                 part = _Part(row.whole.call, sums.times, row.whole.flops * sums.times, True)
                 positions = inside.pop(group, []) if self._each_call else inside.setdefault(group, [])

@@ -101,3 +101,15 @@ def test_nested_counters_keep_their_own_conventions():
     assert floppy.flops == 11
     assert textbook.flops == flops(lambda: np.linspace(0, 1, 10))
     assert {record.call.function for record in textbook.records()} == {"linspace"}
+
+
+def test_a_function_that_raises_halfway_is_listed():
+    huge = np.array([1e200, -1e200])
+
+    def overflow():
+        with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+            np.linalg.norm(huge, axis=0)
+
+    counter = counted(overflow, "floppy")
+    assert counter.flops == 0
+    assert sum(counter.unmodelled.values()) == 1
