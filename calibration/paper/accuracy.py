@@ -29,6 +29,7 @@ _PANELS = 6
 _DENSE = 60  # points in a panel
 _WITH_REGIMES = ("add", "sin", "matmul", "inv", "eigh", "fft")
 _FAMILY_NAMES = {"blas": "products", "lapack": "LAPACK", "fft": "FFT", "reduction": "reductions"}
+_MAIN_FAMILIES = ("arithmetic", "elementary", *_FAMILY_NAMES)
 _COUNTS = ["analytic", "measured", "ratio"]
 
 
@@ -101,7 +102,8 @@ def _thinned(points: pd.DataFrame, most: int) -> pd.DataFrame:
 
 def _families(points: pd.DataFrame) -> list[str]:
     largest = points["family"].value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    kept = largest if len(largest) <= _MOST_SERIES else largest[: _MOST_SERIES - 1]
+    ranked = sorted(largest, key=lambda family: family not in _MAIN_FAMILIES)
+    kept = ranked if len(ranked) <= _MOST_SERIES else ranked[: _MOST_SERIES - 1]
     return [_FAMILY_NAMES.get(family, family) if family in kept else "other" for family in points["family"]]
 
 
