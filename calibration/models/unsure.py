@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from flopcal.calibration.sample import Sample
 from flopcal.kernels.kernel import Size
 
@@ -19,18 +21,13 @@ def doubts(samples: Sequence[Sample], sizes: Sequence[Size]) -> list[float]:
     for sample in samples:
         measured, analytic = sums.get(sample.size, (0, 0))
         sums[sample.size] = measured + sample.measured, analytic + sample.analytic
-    known = [
-        (_place(size), math.log((measured + 1) / ((analytic or math.prod(size)) + 1)))
-        for size, (measured, analytic) in sums.items()
-    ]
-    return [_doubt(_place(size), known) if known else math.inf for size in sizes]
-
-
-def _place(size: Size) -> list[float]:
-    return [math.log(length) for length in size]
-
-
-def _doubt(place: list[float], known: list[tuple[list[float], float]]) -> float:
-    nearest = sorted((math.dist(place, other), ratio) for other, ratio in known)[:_NEIGHBOURS]
-    ratios = [ratio for _, ratio in nearest]
-    return nearest[0][0] * (max(ratios) - min(ratios) + _LEAST_DISAGREEMENT)
+    if not (sums and sizes):
+        return [math.inf] * len(sizes)
+    ratios = np.log(
+        [(measured + 1) / ((analytic or math.prod(size)) + 1) for size, (measured, analytic) in sums.items()]
+    )
+    wanted, known = np.log(sizes).T, np.log(list(sums)).T
+    squares = np.sum([np.subtract.outer(*axis) ** 2 for axis in zip(wanted, known, strict=True)], axis=0)
+    count = min(_NEIGHBOURS, len(sums))
+    nearest = ratios[squares.argpartition(count - 1)[:, :count]]
+    return list(np.sqrt(squares.min(axis=1)) * (np.ptp(nearest, axis=1) + _LEAST_DISAGREEMENT))
