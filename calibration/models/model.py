@@ -17,6 +17,7 @@ UNKNOWN_ERROR = 3.0  # where little is known: from a quarter to four times
 _WORTH_A_DOUBT = 0.02
 _DEVIATIONS = 2.0  # of the mean over sampled values
 _FULL_SAMPLE = 128  # with this many values, there may have been more
+_UNSEEN_IN_SAMPLE = 3  # what is rarer than this many to a sample may well be missed
 _BAND_ERROR = 0.04  # of the deviation between elements: a band's mean stands for every value in it
 _DRIFT_BELOW = 0.5  # per halving: lower-order terms take over, and nothing is known of them
 _ORDINARY_VALUES = tuple(step / 8 + 0.03 for step in range(25))
@@ -134,4 +135,8 @@ def _by_value(table: ValueTable, part: Part, values: Values) -> Estimate:
     mean, deviation = table.mean(arguments)
     is_sample = len(arguments) < part.times or len(arguments) >= _FULL_SAMPLE
     margin = (_DEVIATIONS * is_sample / math.sqrt(len(arguments)) + _BAND_ERROR) * deviation * part.times
-    return Estimate(mean * part.times, margin, margin)
+    # A sample of nothing but zeros shows no spread, though the other elements need not all be 0.
+    is_blank = any(len(sample) >= _FULL_SAMPLE and not any(sample) for sample in values)
+    unseen = is_blank * _UNSEEN_IN_SAMPLE / len(arguments)
+    below, above = (unseen * part.times * gap for gap in (mean - min(table.costs), max(table.costs) - mean))
+    return Estimate(mean * part.times, margin + below, margin + above)

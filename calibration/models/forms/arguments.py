@@ -21,7 +21,9 @@ def arguments_of(op: str, call: OpCall) -> dict[str, Argument]:
         return {"x": _first}
     if op == "arctan2":
         return {"x / |y|": lambda values: [_ratio(x, abs(y)) for y, x in _pairs(values)]}
-    if op in ("hypot", "remainder", "fmod", "floor_divide", "divmod", "scipy.special.rel_entr"):
+    if op == "hypot":
+        return {"x / y": lambda values: [_side_ratio(x, y) for x, y in _pairs(values)]}
+    if op in ("remainder", "fmod", "floor_divide", "divmod", "scipy.special.rel_entr"):
         return {"x / y": lambda values: [_ratio(x, y) for x, y in _pairs(values)]}
     if op in ("logaddexp", "logaddexp2"):
         return {"x - y": lambda values: [x - y for x, y in _pairs(values)]}
@@ -36,6 +38,8 @@ def short_cuts_of(op: str, call: OpCall) -> Callable[[Values], float] | None:
         return lambda values: _share(y.is_integer() for y in values[-1])
     if op in ("power", "float_power"):  # outside the domain
         return lambda values: _share(x < 0 and not y.is_integer() for x, y in _pairs(values))
+    if op in ("scipy.special.xlogy", "scipy.special.xlog1py"):
+        return lambda values: _share(x == 0 for x in values[0])
     if op == "scipy.special.rel_entr":
         return lambda values: _share(min(x, y) <= 0 for x, y in _pairs(values))
     return None
@@ -53,6 +57,13 @@ def _first(values: Values) -> Sequence[float]:
 
 def _ratio(x: float, y: float) -> float:
     return x / y if y else math.copysign(math.inf, x)
+
+
+def _side_ratio(x: float, y: float) -> float:
+    """For hypot, to which it is all one which side is 0 or not finite."""
+    if not math.isfinite(x + y):
+        return math.inf
+    return x / y if y else 0.0
 
 
 def _pairs(values: Values) -> Iterator[tuple[float, float]]:

@@ -96,6 +96,18 @@ def test_folding_an_elementary_function_costs_its_polynomial(name, method, profi
     assert holds(check(work, profile, 0.75))
 
 
+def test_a_sample_of_zeros_leaves_room_for_the_values_that_it_missed(profile):
+    x = np.zeros(100_000)
+    x[5::1000] = 2.5
+    assert holds(flopcal.compare(lambda: np.cos(x), profile=profile, backend="trace"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_hypot_with_zeros_on_either_side(dtype, profile, rng):
+    x, y = np.maximum(rng.standard_normal((2, 256)), 0).astype(dtype)
+    check(lambda: np.hypot(x, y), profile, 0.1)
+
+
 def test_a_complex_scatter_is_predicted_on_both_of_its_paths(profile, rng):
     z, places = rng.random((50, 4)) + 1j, rng.integers(50, size=50)
     check(lambda: np.add.at(z.copy(), places, z), profile, 0.001)
