@@ -8,10 +8,15 @@
 #define DEEPEST_CONTAINER 2
 #define MEMBERS_LOOKED_AT 16
 
-static PyObject *dtype_name;
+static PyObject *dtype_name, *qualified_name, *module_name;
 static fexcept_t raised_flag; /* the inexact flag, set */
 
-int foreign_setup(void) { return (dtype_name = PyUnicode_InternFromString("dtype")) ? 0 : -1; }
+int foreign_setup(void) {
+    bool done = (dtype_name = PyUnicode_InternFromString("dtype")) &&
+                (qualified_name = PyUnicode_InternFromString("__qualname__")) &&
+                (module_name = PyUnicode_InternFromString("__module__"));
+    return done ? 0 : -1;
+}
 
 /* Clears the flag, and says whether it was set. */
 bool inexact_begin(void) {
@@ -90,6 +95,21 @@ static void describe_attribute(Key *key, PyObject *object, const char *name) {
     forgive_error();
     key_text(key, text);
     Py_XDECREF(text);
+}
+
+static bool has_text(PyObject *object, PyObject *attribute, const char *text) {
+    PyObject *value = PyObject_GetAttr(object, attribute);
+    bool has = value && PyUnicode_Check(value) && PyUnicode_CompareWithASCIIString(value, text) == 0;
+    Py_XDECREF(value);
+    forgive_error();
+    return has;
+}
+
+/* What a KD-tree's query runs on its worker threads. Left unseen, their work is measured as the query's. */
+bool is_worker_of_primitive(PyObject *callable) {
+    return strstr(Py_TYPE(callable)->tp_name, "cython_function") &&
+           has_text(callable, qualified_name, "query.<locals>._thread_func") &&
+           has_text(callable, module_name, "scipy.spatial._ckdtree");
 }
 
 /* Adds (type, module, qualified name, name): text, so that the callable itself is not kept alive. */

@@ -36,7 +36,7 @@ PASSES_ON = re.compile(r"numpy\.random\..*\.choice$")
 #: These pass a call on, or keep books. Any arithmetic of theirs is the size of a table, or the like.
 _NO_WORK_OF_ITS_OWN = re.compile(
     r"""scipy\._lib\._uarray | uarray[.:] | ctypes[.:]LLVMPY_ | torch\..*seed
-      | scipy\.spatial\._ckdtree\.(.*query\.<locals>|.*etstate) | scipy\.linalg\..*_lwork(_64)?$
+      | scipy\.spatial\._ckdtree\..*etstate | scipy\.linalg\..*_lwork(_64)?$
       | numpy\.random\..*(seed|SeedSequence|default_rng|__init__|state_*$|\.integers$|\.randint$)
       | pandas\.(api\.|Time|Period|Interval)
       | pandas\._libs\.(lib|internals|index|indexing|hashtable|missing|tslibs|arrays|properties|reshape

@@ -156,6 +156,7 @@ static NOINLINE PyObject *record_foreign(const Call *call, const Probe *probe, P
 static PyObject *run_foreign(const Call *call, const Probe *probe) {
     const void *outer_caller = this_thread.foreign_caller, *caller = PyEval_GetFrame();
     if (this_thread.covered || (caller && caller == outer_caller)) return invoke(call);
+    if (call->hook->style == STYLE_CALL && is_worker_of_primitive(call->arguments.self)) return invoke(call);
     Span span;
     span_begin(&span);
     this_thread.foreign_caller = caller;

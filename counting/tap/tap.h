@@ -216,6 +216,7 @@ bool inexact_begin(void);
 bool inexact_end(bool was_raised);
 typedef enum { DATA_NONE, DATA_INTEGER_ARRAYS, DATA_FLOATS } Data;
 Data data_handled(const Arguments *arguments, PyObject *result);
+bool is_worker_of_primitive(PyObject *callable);
 void describe_callable(Key *key, PyObject *callable);
 
 /* kdtree.c */

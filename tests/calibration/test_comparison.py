@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 import flopcal
@@ -136,3 +137,16 @@ def test_an_op_that_the_profile_lacks_makes_the_count_incomplete(quick_result):
         np.exp(A)
     assert not c.complete
     assert c.caveats == ("The profile has no model for exp.",)
+
+
+def test_the_workers_of_a_tree_query_are_measured_as_the_query():
+    points = np.random.default_rng(0).random((2000, 3))
+    tree = KDTree(points)
+
+    def by_op(workers):
+        result = flopcal.compare(lambda: tree.query(points, 3, workers=workers), backend="trace", warmup=1)
+        return {record.call.op: record.measured for record in result.records if record.measured}
+
+    alone = by_op(1)
+    assert alone["scipy.spatial.KDTree.query"] > 100 * len(points)
+    assert by_op(3) == pytest.approx(alone, rel=0.001)
