@@ -148,6 +148,8 @@ static void write_value(Writer *writer, PyObject *object, int depth) {
         forgive_error();
     } else if (PyArray_IsScalar(object, Bool)) {
         key_flag(key, PyArrayScalar_VAL(object, Bool));
+    } else if (PyArray_IsZeroDim(object) && PyArray_ISBOOL((PyArrayObject *)object)) {
+        key_flag(key, *(npy_bool *)PyArray_DATA((PyArrayObject *)object));
     } else if (PyUnicode_Check(object) || PyBytes_Check(object)) {
         key_text(key, object);
     } else if (PyArray_DescrCheck(object)) {

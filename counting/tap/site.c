@@ -49,10 +49,19 @@ static int kind_of(PyObject *file) {
     return FILE_USER;
 }
 
+/* So that code which is compiled again and again stays one place. */
+static PyObject *interned(PyObject *file) {
+    Py_INCREF(file);
+    if (PyUnicode_CHECK_INTERNED(file)) return file;
+    unsigned paused = bookkeeping_begin(); /* Python 3.12 works out its table's load in floating point */
+    PyUnicode_InternInPlace(&file);
+    bookkeeping_end(paused);
+    return file;
+}
+
 static NOINLINE void learn(Place *place, PyCodeObject *code, int instruction) {
     Place old = *place;
-    PyObject *file = Py_NewRef(code->co_filename);
-    PyUnicode_InternInPlace(&file); /* code that is compiled again and again stays one place */
+    PyObject *file = interned(code->co_filename);
     bool named = PyUnicode_FindChar(code->co_qualname, '<', 0, PY_SSIZE_T_MAX, 1) == -1;
     int line = PyCode_Addr2Line(code, instruction);
     *place = (Place){(PyCodeObject *)Py_NewRef(code), file, instruction, line, kind_of(file), named};

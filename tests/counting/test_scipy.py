@@ -94,6 +94,7 @@ def test_count_where_releases_differ_in_the_small_steps(expression, expected):
         ("sl.eig(p, left=True)", "both sides", None),
         ("sl.qr(p, mode='r', pivoting=True)", "pivoted", None),
         ("sl.cholesky(p.T, lower=True)", None, "lower"),
+        ("sl.cho_solve((p, np.array(False)), p[0])", None, None),
         ("sl.lu_solve(lu, p[0], trans=1)", None, "transposed"),
         ("sl.solve_triangular(p.T, p[0], 1, True, True)", None, "lower, transposed, unit diagonal"),
         ("fft.idct(x)", "type 3", None),
