@@ -104,7 +104,10 @@ def lend_packages(python: Path, numpy_version: str) -> list[str]:
     folders = [entry for entry in sys.path[1:] if Path(entry).name in ("site-packages", "dist-packages")]
     folders += [entry for entry in site.getsitepackages() if entry not in folders and Path(entry).is_dir()]
     own = Path(answer(python, "import sysconfig; print(sysconfig.get_path('purelib'))"))
-    (own / "lab.pth").write_text("".join(f"import site; site.addsitedir({entry!r})\n" for entry in folders))
+    # pip hides a plain line from its builds, where a lab's old setuptools would shadow the one they ask for.
+    # The line of code reads the lab's own .pth files.
+    lines = (f"{entry}\nimport site; site.addsitedir({entry!r})\n" for entry in folders)
+    (own / "lab.pth").write_text("".join(lines))
     return [f"numpy=={numpy_version}"]
 
 
