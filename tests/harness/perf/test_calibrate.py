@@ -20,7 +20,7 @@ REPOSITORY = Path(__file__).parents[3]
 
 def calibrate(machine, folder, *options):
     command = [sys.executable, "-m", "tests.harness.perf.simulation", machine, "calibrate", "--quick"]
-    command += ["--backend", "perf", "--ops", "maximum,exp,matvec", "--dtypes", "float32,float64"]
+    command += ["--backend", "perf", "--ops", "maximum,exp,vecdot", "--dtypes", "float32,float64"]
     done = subprocess.run(
         [*command, "--out", folder, *options],
         cwd=REPOSITORY,
@@ -42,7 +42,7 @@ def test_calibrate_stores_the_pmus_rule_and_its_agreement_with_trace(tmp_path, m
     assert f"simulated {machine}" in page
     assert "perf / trace" in page
     rows = result.measurements
-    assert set(rows["op"]) >= {"maximum", "exp", "matvec"}
+    assert set(rows["op"]) >= {"maximum", "exp", "vecdot"}
     assert rows["measured"].tolist() == rows["traced"].tolist()
     exp = result.corrections[result.corrections["op"] == "exp"]
     assert set(exp["agreement"]) == {1}

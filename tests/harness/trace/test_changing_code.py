@@ -144,5 +144,6 @@ def test_a_large_import(script):
             product = exact(scipy.linalg.blas.dgemm, 1, matrix, matrix)
         assert 2 * 256**3 <= product < 2.05 * 256**3
         assert outer.reading().flops >= product
-        assert not any("child" not in caveat for caveat in outer.reading().caveats)
+        # On import, NumPy 2.0 runs lscpu, and takes logarithms of long doubles on the x87.
+        assert all("child" in caveat or "fyl2x" in caveat for caveat in outer.reading().caveats)
     """)
