@@ -68,7 +68,9 @@ static int switch_hook(int index, bool on) {
     }
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(hook->wrappers); i++)
         ((PyWrapperDescrObject *)PyList_GET_ITEM(hook->wrappers, i))->d_wrapped = (void *)new;
-    return replace_slot((PyTypeObject *)hook->owner, hook, old, new);
+    PyTypeObject *type = (PyTypeObject *)hook->owner;
+    if (hook->constructor) type->tp_vectorcall = on ? NULL : hook->constructor;
+    return replace_slot(type, hook, old, new);
 }
 
 PyObject *hooks_switch(PyObject *Py_UNUSED(module), PyObject *on) {
@@ -172,6 +174,7 @@ PyObject *hook_slot(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!slot || !*slot || !is_writable(slot)) Py_RETURN_FALSE;
     hook.original = *slot;
     hook.vectorcall = hook.style == STYLE_CALL && PyType_HasFeature(type, Py_TPFLAGS_HAVE_VECTORCALL);
+    hook.constructor = hook.style == STYLE_INIT ? type->tp_vectorcall : NULL;
     if (!(hook.wrappers = wrappers_of(type, *slot))) return NULL;
     PyObject *added = add_hook(slot, hook);
     Py_DECREF(hook.wrappers);

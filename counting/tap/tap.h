@@ -116,6 +116,7 @@ typedef struct {
     size_t offset;       /* for a slot: its place in the type, or in the type's number methods */
     PyObject *wrappers;  /* for a slot: a list of the descriptors, such as __add__, that also call it */
     bool vectorcall;     /* for STYLE_CALL: the type had a vectorcall, which goes round the slot */
+    vectorcallfunc constructor; /* for STYLE_INIT: the type's own short cut round the slot, or NULL */
 } Hook;
 
 extern Hook hooks[];

@@ -127,7 +127,21 @@ static PyObject *idle(PyObject *module, PyObject *const *args, Py_ssize_t count)
 static const PyMethodDef methods[] = {
     {"advance", advance, METH_NOARGS}, {"idle", (PyCFunction)idle, METH_FASTCALL}, {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "solver", NULL, -1, (PyMethodDef *)methods};
-PyMODINIT_FUNC PyInit_solver(void) { return PyModule_Create(&definition); }
+
+/* A class whose constructor goes round tp_init, as those of Cython 3.3 do. */
+static int init(PyObject *self, PyObject *args, PyObject *keywords) { state += 0.1; return 0; }
+static PyObject *construct(PyObject *type, PyObject *const *args, size_t count, PyObject *names) {
+    PyObject *self = PyType_GenericNew((PyTypeObject *)type, NULL, NULL);
+    init(self, NULL, NULL);
+    return self;
+}
+static PyTypeObject Mesh = {PyVarObject_HEAD_INIT(NULL, 0) "solver.Mesh", sizeof(PyObject),
+    .tp_new = PyType_GenericNew, .tp_init = init, .tp_vectorcall = construct};
+
+PyMODINIT_FUNC PyInit_solver(void) {
+    PyObject *module = PyModule_Create(&definition);
+    return PyModule_AddType(module, &Mesh) < 0 ? NULL : module;
+}
 """
 
 
@@ -137,9 +151,16 @@ def test_an_unknown_extension_with_hidden_data_and_read_only_methods(tmp_path, m
     command = ["cc", "-shared", "-fPIC", "-Wl,-z,relro", include, "solver.c", "-o", "solver.so"]
     subprocess.run(command, cwd=tmp_path, check=True)
     monkeypatch.syspath_prepend(tmp_path)
-    from solver import advance, idle
+    from solver import Mesh, advance, idle
 
     assert counted(lambda: (advance(), idle(1, 2), advance())).unmodelled == {"solver.advance": 2}
+
+    def build():
+        return [Mesh() for _ in range(100)]
+
+    build()  # so that the interpreter has specialized the call
+    assert list(counted(build).unmodelled.values()) == [100]
+    assert len(build()) == 100
 
 
 def test_a_library_opened_with_cffi():
