@@ -37,7 +37,7 @@ class Generator:
     def __init__(self, programs, style, size=1 << 16):
         self.programs, self.style, self.size = programs, style, size
         if style == "two views":
-            file = os.memfd_create("code")
+            file = ctypes.CDLL(None).memfd_create(b"code", 0)  # conda's Python lacks the one in os
             os.ftruncate(file, size)
             self.written, self.address = (
                 self.map(mode, mmap.MAP_SHARED, file) for mode in (READ_WRITE, READ_RUN)

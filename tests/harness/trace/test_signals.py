@@ -67,9 +67,11 @@ def test_counts_stay_exact_under_a_storm_of_signals(script):
         import signal
         handled = ctypes.c_int.in_dll(programs, "signals_handled")
         programs.install_handler(signal.SIGALRM, 0)
+        def new_code():
+            compile(Path(os.__file__).read_text(), "os", "exec")
         def work():
             programs.set_timer(300)
-            compile(Path(os.__file__).read_text(), "os", "exec")  # signals fall in the dispatcher too
+            new_code()  # signals fall in the dispatcher too
             calls = 0
             while handled.value < 200:
                 programs.add(1000)
@@ -79,7 +81,8 @@ def test_counts_stay_exact_under_a_storm_of_signals(script):
         with block() as session:
             calls = work()
         reading = session.reading()
-        assert (reading.by_class["add"], reading.caveats) == (1000 * calls + 100 * handled.value, ())
+        expected = 1000 * calls + 100 * handled.value + measure(new_code).by_class.get("add", 0)
+        assert (reading.by_class["add"], reading.caveats) == (expected, ())
     """)
 
 
