@@ -92,10 +92,8 @@ class ModelSet:
 
     def _from_other_layout(self, part: Part) -> Estimate | None:
         """A path such as "tall, lower" prefers another that begins with "tall"."""
-        layouts, stage = (
-            self._layouts.get((part.key.routine, part.key.dtype), []),
-            part.key.path.split(",")[0],
-        )
+        layouts = self._layouts.get((part.key.routine, part.key.dtype), [])
+        stage = part.key.path.split(",")[0]
         for _, model in sorted(layouts, key=lambda each: each[0].split(",")[0] != stage):
             if model.suits(part) and model.ranges.keys() - {COST} == set(part.form.bounded):
                 estimate = model.estimate(part)

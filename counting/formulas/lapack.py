@@ -27,6 +27,11 @@ def systems(call: OpCall) -> tuple[int, int, int]:
     return prod(stack), order, sides
 
 
+def right_hand_sides(call: OpCall) -> int:
+    """Of each least-squares problem. SciPy pads those of a wide matrix, so their length is no guide."""
+    return prod(call.inputs[1].shape[len(call.inputs[0].shape) - 1 :])
+
+
 def _sixths(call: OpCall, multiplications: int, additions: int) -> Work:
     return arithmetic(call, multiplications=Fraction(multiplications, 6), additions=Fraction(additions, 6))
 
@@ -144,7 +149,7 @@ def lstsq(call: OpCall) -> Work:
     """By the SVD, whose figure covers one right-hand side. Each further one takes two products."""
     count, *sides = matrices(call)
     n, m = sorted(sides)
-    further = max(prod(call.inputs[1].shape[len(call.inputs[0].shape) - 1 :]) - 1, 0)
+    further = max(right_hand_sides(call) - 1, 0)
     flops = min(4 * m * n**2 + 8 * n**3, 2 * m * n**2 + 11 * n**3) + further * 2 * (m + n) * n
     return count * balanced(call, flops)
 

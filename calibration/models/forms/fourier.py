@@ -69,11 +69,10 @@ def scipy_transform(call: OpCall) -> list[Part]:
     """One transform for each axis. With real data, the last is real and the others are of half the array."""
     kind = "rfft" if call.variant == "real input" else call.op.removeprefix("scipy.fft.")
     dtype, shape = call.dtype, list((call.outputs if kind == "irfft" else call.inputs)[0].shape)
-    is_real = kind in ("dct", "dst")
     parts: list[Part] = []
     for axis in reversed(call.param("axes")):
         length, rows = shape[axis], prod(shape) // shape[axis]
-        routine, length = _real_to_real(kind, call.param("method"), length) if is_real else (kind, length)
+        routine, length = _routine(kind, call.param("method", ""), length)
         batch = _Batch(length, rows, _lone(dtype, rows), call.param("scaled") and not parts)
         parts += _parts("scipy.fft.", routine, dtype, batch)
         padded = padded_length(length, real=False)  # a plan for that length includes one transform
@@ -84,11 +83,11 @@ def scipy_transform(call: OpCall) -> list[Part]:
     return parts
 
 
-def _real_to_real(kind: str, method: str, length: int) -> tuple[str, int]:
-    """The routine behind a DCT or DST, and its length. Type 1 is a real transform of the mirrored signal."""
+def _routine(kind: str, method: str, length: int) -> tuple[str, int]:
+    """What runs, and on what length. A DCT or DST of type 1 is a real transform of the mirrored signal."""
     if method == "type 1":
         return "rfft", 2 * (length - 1 if kind == "dct" else length + 1)
-    return f"{kind} {method}", length
+    return f"{kind} {method}".strip(), length
 
 
 def _parts(library: str, kind: str, dtype: str, batch: _Batch) -> list[Part]:

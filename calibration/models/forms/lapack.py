@@ -1,11 +1,10 @@
 """Dense factorisations: a table for square matrices, and formulas for what other shapes add."""
 
 from dataclasses import replace
-from math import prod
 
 from flopcal.calibration.models.part import Form, Key, Part, Values
 from flopcal.calibration.models.vocabulary import Vocabulary, tail_cases, tails, thresholds
-from flopcal.counting.formulas.lapack import matrices, systems
+from flopcal.counting.formulas.lapack import matrices, right_hand_sides, systems
 from flopcal.counting.opcall import OpCall
 
 SQUARE = Form("sizes", drift=0.005)
@@ -84,9 +83,7 @@ def _parts(call: OpCall, square: Form, oblong: Form = OBLONG) -> list[Part]:
     """n is the shorter side of the matrix, m the longer, and r the number of right-hand sides."""
     times, rows, columns = matrices(call)
     n, m = sorted((rows, columns))
-    sides = 1
-    if call.op.endswith("lstsq"):  # SciPy pads the right-hand sides of a wide matrix, so `rows` is no guide
-        sides = prod(call.inputs[1].shape[len(call.inputs[0].shape) - 1 :])
+    sides = right_hand_sides(call) if call.op.endswith("lstsq") else 1
     if "solve" in call.op:
         times, _, sides = systems(call)
     routine = " ".join(filter(None, (call.op, call.variant.removeprefix("vector"), call.param("method"))))
