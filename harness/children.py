@@ -18,10 +18,10 @@ class ChildWatch:
 
     def __init__(self, pids: Iterable[int] | None = None) -> None:
         watched = descendants() if pids is None else pids
-        self._cpu_ns = {pid: _cpu_ns(pid) for pid in watched if not _is_zombie(pid)} if watched else {}
+        self._cpu_ns = {pid: _cpu_ns(pid) for pid in watched if not _is_zombie(pid)}
 
     def caveats(self) -> tuple[str, ...]:
-        busy = self._cpu_ns and [str(pid) for pid, before in self._cpu_ns.items() if _cpu_ns(pid) != before]
+        busy = [str(pid) for pid, before in self._cpu_ns.items() if _cpu_ns(pid) != before]
         if not busy:
             return ()
         return (
