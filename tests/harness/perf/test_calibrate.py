@@ -53,10 +53,10 @@ def test_calibrate_stores_the_pmus_rule_and_its_agreement_with_trace(tmp_path, m
     # The profile serves the trace back end too, and only Intel's rule counts a maximum.
     values = np.arange(4096.0)
     measured = flopcal.measure(lambda: np.maximum(values, values), profile=result.profile, backend="trace")
-    lanes = measured.by_class.get("minmax", 0)  # some builds of NumPy compare and select instead
     assert measured.rule == result.profile.rule
-    assert lanes in (0, 4096)
-    assert measured.flops == (0 if machine.startswith("Zen") else lanes)
+    if measured.by_class.get("compare", 0) >= 4096 and "minmax" not in measured.by_class:
+        pytest.skip("this build of NumPy compares and selects, so it runs no maximum")
+    assert measured.flops == (0 if machine.startswith("Zen") else 4096)
 
 
 @pytest.mark.parametrize("machine", ["Zen 3", "Skylake-SP"])
